@@ -1,0 +1,1 @@
+"""Clients, callers, and playing cases side by side."""

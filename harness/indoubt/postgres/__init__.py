@@ -1,0 +1,1 @@
+"""A disposable PostgreSQL server: one interface, with Docker and embedded behind it."""

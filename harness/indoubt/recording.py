@@ -1,0 +1,202 @@
+"""All that was observed while a case played. Judging, scoring and reporting read nothing else.
+
+These classes are the stored format. Times are seconds since `Recording.started`. Values are PostgreSQL's text.
+A table in the `public` schema is named `orders`, any other `billing.orders`, and a partition by its root.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Row = dict[str, str | None]
+Counts = dict[str, dict[str, int]]
+"""How many changes, by table and then by operation."""
+
+Reported = Literal["done", "failed", "unknown"]
+Status = Literal["played", "skipped", "broken"]
+Outcome = Literal["once", "none", "in-doubt", "duplicate", "lost", "unreported", "partial", "misreported"]
+View = Literal["wire", "wal", "reports"]
+Op = Literal["insert", "update", "delete", "truncate", "notify", "create", "alter", "drop", "call"]
+RequestKind = Literal["execute", "prepare", "sync", "copy-start", "copy-data", "call"]
+
+DDL: frozenset[Op] = frozenset({"create", "alter", "drop"})
+"""Operations that the truth counts and that change data capture does not show."""
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    pass
+
+
+class Change(Record, kw_only=True, gc=False):
+    table: str
+    """For `notify` the channel, for DDL the object, and for `call` the stage of the outside service."""
+    op: Op
+    old: Row | None = None
+    new: Row | None = None
+
+
+class Reply(Record, kw_only=True):
+    tag: str = ""
+    """The last command tag, such as `UPDATE 1`. A COMMIT of a failed transaction answers `ROLLBACK`."""
+    rows: int | None = None
+    """The count in that tag."""
+    values: list[list[str | None]] = []
+    """The first few rows returned, each value cut to a bounded length."""
+    error: str | None = None
+    """The SQLSTATE."""
+    message: str | None = None
+    """The text of the error, or else of the last warning."""
+    in_transaction: bool = False
+
+
+class Request(Record, kw_only=True):
+    """What a client sent before it waited. `Recording.requests` is in the order in which they were sent."""
+
+    connection: int
+    """Counted from 1 in each case."""
+    kind: RequestKind = "execute"
+    """COPY FROM is two requests: `copy-start`, then `copy-data` with the same SQL and the data as its parameter."""
+    sql: str
+    params: list[str | None] = []
+    intent: str | None = None
+    attempt: int | None = None
+    sent: float = 0.0
+    delivered: float | None = None
+    """When it went on to the server. None if it never did."""
+    finished: float | None = None
+    """When the server was seen to be done with it."""
+    replied: float | None = None
+    """When the client had the answer. None if it never did, or had stopped waiting."""
+    answer: Reply | None = None
+    """What the server said, whether or not the client heard it."""
+    fault: str | None = None
+    """The fault that struck here."""
+
+    @property
+    def reply(self) -> Reply | None:
+        """The answer as seen beside the client."""
+        return None if self.replied is None else self.answer
+
+
+class Transaction(Record, kw_only=True):
+    """One commit by a client of the proxy. `Recording.transactions` is in commit order."""
+
+    changes: list[Change]
+    """Without the built-in callers' bookkeeping, so it may be empty. What is ignored is still here."""
+    connection: int
+    intent: str | None = None
+    attempt: int | None = None
+    """Whoever sent its first write. A sweep has no attempts."""
+    request: int | None = None
+    """The index in `Recording.requests` of the request that committed it."""
+    at: float = 0.0
+    """When the commit was known to be complete."""
+    survived: bool = True
+    """False if a crash, failover or restore destroyed it."""
+    outside: bool = False
+    """An entry in the outside service's ledger, which no WAL holds."""
+
+
+class Event(Record, kw_only=True):
+    """A line of the timeline that is neither a request nor a commit."""
+
+    at: float
+    lane: Literal["caller", "wire", "server"]
+    text: str
+    connection: int | None = None
+
+
+class Attempt(Record, kw_only=True):
+    saw: str = ""
+    """How it ended for the caller: `UPDATE 1`, `error 57014`, `no reply`, `connection lost`."""
+    waited: bool = False
+    """The server was seen holding it behind a lock."""
+    probes: dict[str, str] = {}
+    """Read after it, where the caller let the server finish before going on."""
+    log: list[str] = []
+    """What the server logged for its connections."""
+
+
+class PlannedFault(Record, kw_only=True):
+    kind: str
+    fired: bool
+
+
+class Intent(Record, kw_only=True):
+    name: str
+    reported: Reported
+    claims: Counts | None = None
+    faults: list[PlannedFault] = []
+    attempts: list[Attempt] = []
+
+
+class Table(Record, kw_only=True):
+    key: list[str] = []
+    """The primary key's columns."""
+    generated: list[str] = []
+    """Columns that a sequence fills, so that their values differ between honest runs."""
+
+
+class Reference(Record, kw_only=True):
+    """The run with no faults, which shows what was intended."""
+
+    started: float
+    seconds: float
+    changes: dict[str, list[Change]]
+    """By intent."""
+
+
+class Expected(Record, kw_only=True):
+    outcomes: dict[str, Outcome] = {}
+    probes: dict[str, str] = {}
+
+
+class Twin(Record, kw_only=True):
+    """Another case with another truth, which reads the same in these views."""
+
+    case: str
+    views: list[View]
+
+
+class LiveFinding(Record, kw_only=True):
+    kind: str
+    """A wrong outcome, `unsure`, or `any` for a flag that names no kind."""
+    cites: list[str] = []
+    note: str = ""
+
+
+class LiveAnswer(Record, kw_only=True):
+    """What a checker that watched the live database said."""
+
+    findings: list[LiveFinding] = []
+    notes: list[str] = []
+    error: str | None = None
+
+
+class Recording(Record, kw_only=True):
+    format: int
+    id: str
+    """`scenario/caller/config`."""
+    family: str = ""
+    title: str = ""
+    digest: str = ""
+    """Changes when the scenario, its set-up or the config is edited. The seed does not change it."""
+    status: Status = "played"
+    reason: str | None = None
+    started: float = 0.0
+    """Seconds since 1970, on the server's clock."""
+    seconds: float = 0.0
+    intents: list[Intent] = []
+    requests: list[Request] = []
+    transactions: list[Transaction] = []
+    events: list[Event] = []
+    probes: dict[str, str] = {}
+    tables: dict[str, Table] = {}
+    """Those that changed, here or in the reference run."""
+    ignore: list[str] = []
+    reference: Reference | None = None
+    expected: Expected | None = None
+    twins: list[Twin] = []
+    live: dict[str, LiveAnswer] = {}

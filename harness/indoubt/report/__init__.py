@@ -1,0 +1,1 @@
+"""The results folder and every rendering of it."""

@@ -1,0 +1,1 @@
+"""Evidence, running checkers, and their scores."""

@@ -1,0 +1,1 @@
+"""Faulting a user's own program at every point."""

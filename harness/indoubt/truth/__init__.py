@@ -1,0 +1,1 @@
+"""What committed, read from the WAL, and each intent's outcome."""

@@ -1,0 +1,1 @@
+"""The protocol decoder, the proxy and the faults."""
