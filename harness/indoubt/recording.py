@@ -94,7 +94,9 @@ class Transaction(Record, kw_only=True):
     at: float = 0.0
     """When the commit was known to be complete."""
     survived: bool = True
-    """False if a crash, failover or restore destroyed it."""
+    """False if a crash, failover or restore destroyed it. A commit that never reached the disk has no changes."""
+    destroyed: float | None = None
+    """When that happened."""
     outside: bool = False
     """An entry in the outside service's ledger, which no WAL holds."""
 
@@ -124,12 +126,26 @@ class PlannedFault(Record, kw_only=True):
     fired: bool
 
 
+class Answer(Record, kw_only=True):
+    """What the `confirm` caller concluded when it asked "did it commit?"."""
+
+    at: float
+    part: int = 0
+    """Which run of SQL or outside call of the intent it asked about, counted from 0."""
+    said: Literal["committed", "not committed", "unknown"]
+    before_attempt: int
+    """It speaks of the attempts before this one."""
+
+
 class Intent(Record, kw_only=True):
     name: str
     reported: Reported
     claims: Counts | None = None
     faults: list[PlannedFault] = []
     attempts: list[Attempt] = []
+    answers: list[Answer] = []
+    unresolved: dict[str, str] | None = None
+    """What the `confirm` caller left for an owner to pick up."""
 
 
 class Table(Record, kw_only=True):
@@ -188,6 +204,8 @@ class Recording(Record, kw_only=True):
     started: float = 0.0
     """Seconds since 1970, on the server's clock."""
     seconds: float = 0.0
+    utc_offset: int = 0
+    """Seconds by which the client's local time is ahead, since programs stamp rows with that too."""
     intents: list[Intent] = []
     requests: list[Request] = []
     transactions: list[Transaction] = []

@@ -1,0 +1,71 @@
+"""Which changes count, and which values may differ between two honest runs."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from indoubt.recording import Change, Row
+
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)?")
+_EPOCH = re.compile(r"(\d{10})(\d{3}|\d{6}|\d{9}|\.\d+)?")
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_ROUNDING = 1.0  # a column may keep whole seconds only
+
+
+def without_ignored(changes: Iterable[Change], ignore: Collection[str]) -> list[Change]:
+    """Drop ignored tables and columns, and each update that changed nothing else."""
+    if not ignore:
+        return list(changes)
+    names = {name.removeprefix("public.") for name in ignore}
+
+    def visible(table: str, row: Row | None) -> Row | None:
+        return row and {column: value for column, value in row.items() if f"{table}.{column}" not in names}
+
+    kept = []
+    for change in changes:
+        if change.table in names:
+            continue
+        old, new = visible(change.table, change.old), visible(change.table, change.new)
+        if change.op != "update" or old != new or change.old == change.new:
+            kept.append(Change(table=change.table, op=change.op, old=old, new=new))
+    return kept
+
+
+@dataclass(frozen=True)
+class Window:
+    """The stretch of time that was "now" while one run played."""
+
+    started: float
+    seconds: float
+    utc_offset: int = 0
+
+    def is_now(self, value: str | None) -> bool:
+        if value is None or not 10 <= len(value) <= 40:
+            return False
+        if epoch := _EPOCH.fullmatch(value):
+            return self._holds(float(epoch[1]))
+        if not _TIMESTAMP.fullmatch(value):
+            return False
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            return False
+        if moment.tzinfo:
+            return self._holds(moment.timestamp())
+        as_utc = moment.replace(tzinfo=UTC).timestamp()
+        return self._holds(as_utc) or self._holds(as_utc - self.utc_offset)
+
+    def _holds(self, moment: float) -> bool:
+        return self.started - _ROUNDING <= moment <= self.started + self.seconds + _ROUNDING
+
+    def counts(self, change: Change) -> bool:
+        """False for an update that changes nothing, or only stamps the current time."""
+        old, new = change.old, change.new
+        if change.op != "update" or old is None or new is None:
+            return True
+        return any(value != old.get(column) and not self.is_now(value) for column, value in new.items())
+
+    def is_arbitrary(self, value: str | None) -> bool:
+        """True for a value that a second honest run would make up afresh."""
+        return value is not None and len(value) >= 10 and (_UUID.fullmatch(value) is not None or self.is_now(value))

@@ -1,0 +1,164 @@
+"""Each intent's outcome, as a pure function of a recording.
+
+The truth never comes from a scenario's expectations, the caller's word or a checker: only from what committed and
+survived, set against what the intent claims or else what it did in the reference run.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from indoubt.errors import CouldNotJudge
+from indoubt.recording import Change, Counts, Intent, Op, Outcome, Recording, Reference, Reported
+from indoubt.truth.effects import Window, without_ignored
+from indoubt.truth.stories import Author, Stories, Story
+
+WRONG: frozenset[Outcome] = frozenset({"duplicate", "lost", "unreported", "partial", "misreported"})
+
+_IF_NOTHING: dict[Reported, Outcome] = {"done": "lost", "failed": "none", "unknown": "in-doubt"}
+_IF_EXACT: dict[Reported, Outcome] = {"done": "once", "failed": "unreported", "unknown": "in-doubt"}
+
+_Kind = tuple[str, Op]
+
+
+@dataclass(frozen=True)
+class Truth:
+    outcome: Outcome
+    applied: int
+    """How many complete copies of the intended effect committed."""
+    reported: Reported
+    intended: Counts
+    effect: Counts
+    destroyed: int = 0
+    """How many of its commits a crash, failover or restore destroyed."""
+
+    @property
+    def wrong(self) -> bool:
+        return self.outcome in WRONG
+
+
+@dataclass
+class _Effect:
+    counts: Counter[_Kind] = field(default_factory=Counter)
+    attempts: dict[_Kind, set[int]] = field(default_factory=lambda: defaultdict(set))
+    repeated_on_one_row: set[_Kind] = field(default_factory=set)
+
+
+def judge(recording: Recording) -> dict[str, Truth]:
+    window = Window(recording.started, recording.seconds, recording.utc_offset)
+    played = Stories(_surviving_changes(recording), recording.tables, window)
+    stories = played.by_intent()
+    destroyed = Counter(commit.intent for commit in recording.transactions if not commit.survived)
+    truths = {}
+    for intent in recording.intents:
+        reference = _reference_stories(recording, intent.name)
+        meant = reference.by_intent()[intent.name]
+        intended = _intended(intent, meant)
+        effect = _effect(intent.name, played, stories[intent.name], reference, meant)
+        truths[intent.name] = Truth(
+            outcome=_outcome(effect, intended, intent.reported),
+            applied=min((effect.counts[kind] // count for kind, count in intended.items()), default=0),
+            reported=intent.reported,
+            intended=_nested(intended),
+            effect=_nested(effect.counts),
+            destroyed=destroyed[intent.name],
+        )
+    return truths
+
+
+def _outcome(effect: _Effect, intended: Counter[_Kind], reported: Reported) -> Outcome:
+    for kind, count in intended.items():
+        if kind in effect.repeated_on_one_row or (effect.counts[kind] > count and len(effect.attempts[kind]) > 1):
+            return "duplicate"
+    if not effect.counts:
+        return _IF_NOTHING[reported]
+    if effect.counts == intended:
+        return _IF_EXACT[reported]
+    return "partial" if effect.counts < intended else "misreported"
+
+
+def _surviving_changes(recording: Recording) -> Iterator[tuple[Change, Author]]:
+    for index, commit in enumerate(recording.transactions):
+        if commit.survived:
+            # A sweep cannot see attempts, so there each transaction stands for one.
+            author = Author(commit.intent, index if commit.attempt is None else commit.attempt)
+            yield from ((change, author) for change in without_ignored(commit.changes, recording.ignore))
+
+
+def _reference_stories(recording: Recording, intent: str) -> Stories:
+    reference = recording.reference or Reference(started=0, seconds=0, changes={})
+    changes = without_ignored(reference.changes.get(intent, ()), recording.ignore)
+    window = Window(reference.started, reference.seconds, recording.utc_offset)
+    author = Author(intent, 1)
+    return Stories(((change, author) for change in changes), recording.tables, window)
+
+
+def _intended(intent: Intent, meant: list[Story]) -> Counter[_Kind]:
+    if intent.claims is None:
+        return Counter((story.table, op) for story in meant for op, _ in story.steps)
+    claimed = {(table, op): count for table, ops in intent.claims.items() for op, count in ops.items()}
+    return +Counter(claimed)  # type: ignore[arg-type]
+
+
+def _effect(intent: str, played: Stories, stories: list[Story], reference: Stories, meant: list[Story]) -> _Effect:
+    counterparts: dict[Hashable, list[Story]] = defaultdict(list)
+    for story in meant:
+        counterparts[_which_row(reference, story)].append(story)
+    effect = _Effect()
+    makers: dict[Hashable, list[Story]] = defaultdict(list)
+    for story in stories:
+        row = _which_row(played, story)
+        makers[row].append(story)
+        candidates, nth = counterparts.get(row, []), len(makers[row]) - 1
+        counterpart = candidates[nth] if nth < len(candidates) else None
+        ops = story.ops(intent)
+        if story.intents() == {intent} and _ends_alike(played, story, reference, counterpart):
+            ops = counterpart.ops(intent) if counterpart else Counter()
+        elif counterpart:
+            effect.repeated_on_one_row |= _repeats(intent, story, counterpart)
+        elif candidates and story.start is None and makers[row][0].steps[0][1] != story.steps[0][1]:
+            effect.repeated_on_one_row.add((story.table, story.steps[0][0]))
+        for op, count in ops.items():
+            effect.counts[story.table, op] += count
+            effect.attempts[story.table, op] |= _attempts(intent, story, op)
+    return effect
+
+
+def _which_row(stories: Stories, story: Story) -> Hashable:
+    """What pairs a row with the reference run's: its key if it was there before, or else how it ends."""
+    if story.start is None and story.identity != "object":
+        return story.table, "new", stories.shape(story, story.end)
+    return story.table, story.identity
+
+
+def _ends_alike(played: Stories, story: Story, reference: Stories, counterpart: Story | None) -> bool:
+    start, end = played.shape(story, story.start), played.shape(story, story.end)
+    if counterpart is None:
+        # The reference run left this row alone, so only a real return to its start is the same ending.
+        return story.start == story.end or (start == end and not any(op == "update" for op, _ in story.steps))
+    # Without the same start, one intent's double could stand in for another's lost write.
+    return (start, end) == (
+        reference.shape(counterpart, counterpart.start),
+        reference.shape(counterpart, counterpart.end),
+    )
+
+
+def _repeats(intent: str, story: Story, counterpart: Story) -> set[_Kind]:
+    meant = counterpart.ops(intent)
+    repeated = {
+        op for op, count in story.ops(intent).items() if count > meant[op] > 0 and len(_attempts(intent, story, op)) > 1
+    }
+    if "alter" in repeated:
+        raise CouldNotJudge(f"{story.table} was altered again by a retry, and the WAL does not show what ALTER did")
+    return {(story.table, op) for op in repeated}
+
+
+def _attempts(intent: str, story: Story, op: Op) -> set[int]:
+    return {author.attempt for done, author in story.steps if done == op and author.intent == intent}
+
+
+def _nested(counts: Counter[_Kind]) -> Counts:
+    nested: Counts = {}
+    for (table, op), count in sorted(counts.items()):
+        nested.setdefault(table, {})[op] = count
+    return nested
