@@ -1,0 +1,86 @@
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from indoubt.commands import options
+
+if TYPE_CHECKING:
+    from indoubt.postgres.server import Backend
+
+
+def parse_shard(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f'"{text}" is not I/N with I from 1 to N, such as 2/4.')
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@click.option("-k", "keyword", metavar="TEXT", help="Play only the cases that match this text.")
+@options.checkers
+@options.checker_timeout
+@click.option("--configs", type=options.PATH, metavar="FILE", help="A YAML file of your own server settings.")
+@options.backend
+@click.option(
+    "--out",
+    type=options.PATH,
+    default="results/latest",
+    metavar="DIR",
+    help="Where to write (default: results/latest).",
+)
+@options.jobs
+@click.option("--seed", type=int, default=0, metavar="N", help="Change names, amounts and keys, and no outcome.")
+@click.option("--shard", callback=parse_shard, metavar="I/N", help="Play the Ith of N parts.")
+def bench(
+    paths: tuple[Path, ...],
+    keyword: str | None,
+    checkers: tuple[str, ...],
+    checker_timeout: float,
+    configs: Path | None,
+    backend: "Backend",
+    out: Path,
+    jobs: int | None,
+    seed: int,
+    shard: tuple[int, int] | None,
+) -> int:
+    """Play scenarios and score the checkers.
+
+    PATH is a scenario file or a folder of them. With none, the bundled scenarios are played.
+    """
+    import asyncio
+    import time
+
+    from indoubt.commands.recorder import record
+    from indoubt.postgres.server import without_pg_environment
+    from indoubt.report.files import FILES, write_files
+    from indoubt.report.folder import open_folder
+    from indoubt.report.overview import print_outcomes, print_scores
+    from indoubt.report.saved import Scored, read_recording, recording_name
+    from indoubt.report.text import emit, plain
+    from indoubt.scenario.cases import load_cases
+    from indoubt.scoring.live import LiveChecker
+    from indoubt.scoring.panel import open_panel
+    from indoubt.scoring.score import score
+    from indoubt.scoring.specs import with_built_in
+
+    began = time.monotonic()
+    specs = with_built_in(checkers)
+    live = [LiveChecker(spec, checker_timeout) for spec in specs if spec.how == "command"]
+    cases = load_cases(paths, keyword=keyword, seed=seed, shard=shard, configs=configs)
+    names = {case.id: recording_name(case.id) for case in cases}
+    with open_panel(specs, checker_timeout) as panel, open_folder(out, "bench", [*FILES, *names.values()]) as folder:
+        with without_pg_environment():
+            run, staged = asyncio.run(record(cases, backend, jobs, live, folder))
+        results = score((read_recording(staged[case], case) for case in sorted(staged)), panel, run)
+        run.seconds, run.seed, run.shard = round(time.monotonic() - began, 1), seed, shard and f"{shard[0]}/{shard[1]}"
+        write_files(folder, Scored(results, panel.findings, staged))
+    scored = Scored(results, panel.findings, {case: out / name for case, name in names.items()})
+    print_outcomes(scored)
+    print_scores(scored)
+    emit(plain(f"Wrote {out} in {run.seconds} s."))
+    return results.exit_code

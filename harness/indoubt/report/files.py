@@ -1,0 +1,53 @@
+"""The files that `bench` and `score` write beside the recordings. A new one is a row of FILES."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from indoubt.report import tables
+from indoubt.report.folder import OutputFolder
+from indoubt.report.grids import caller_grid, config_grid
+from indoubt.report.junit import Check, junit_xml
+from indoubt.report.saved import FINDINGS, RESULTS, Scored, results_json
+from indoubt.report.table import Table, as_markdown
+from indoubt.scoring.results import CaseResult
+
+
+def results_markdown(scored: Scored) -> str:
+    results = scored.results
+    sections = [
+        Table("Problems", ["case", "problem"], [list(problem) for problem in tables.problems(results)]),
+        tables.leaderboard(results),
+        tables.families(results),
+        tables.fault_grid(config_grid(results.cases)),
+        tables.fault_grid(caller_grid(results.cases)),
+        tables.outcomes("Outcomes", scored.cases()),
+    ]
+    heading = f"# indoubt results\n\n{tables.summary(results)}\n"
+    return "\n".join([heading, *(as_markdown(section) for section in sections if section.rows)])
+
+
+def results_junit(scored: Scored) -> str:
+    return junit_xml("indoubt bench", [_check(case) for case in scored.results.cases], scored.results.run.seconds)
+
+
+def _check(case: CaseResult) -> Check:
+    """A duplicate that the scenario sets out to make is a pass."""
+    group = case.family or "scenarios"
+    if case.status != "played":
+        return Check(group, case.id, "skipped" if case.status == "skipped" else "error", case.reason or "")
+    detail = "\n".join(f"{name}: {intent.outcome}" for name, intent in case.intents.items())
+    return Check(group, case.id, "failure" if case.unexpected else "passed", "; ".join(case.unexpected), detail)
+
+
+FILES: dict[str, Callable[[Scored], str | bytes]] = {
+    RESULTS: lambda scored: results_json(scored.results),
+    FINDINGS: lambda scored: msgspec.json.encode(scored.findings, order="sorted"),
+    "results.md": results_markdown,
+    "junit.xml": results_junit,
+}
+
+
+def write_files(folder: OutputFolder, scored: Scored) -> None:
+    for name, render in FILES.items():
+        folder.write(name, render(scored))

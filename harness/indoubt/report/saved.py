@@ -1,0 +1,98 @@
+"""Reads and writes the JSON files of a results folder."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from indoubt.errors import BadInput
+from indoubt.recording import FORMAT, Recording
+from indoubt.scoring.answers import Findings
+from indoubt.scoring.results import CaseResult, Results
+
+RESULTS = "results.json"
+FINDINGS = "findings.json"
+RECORDINGS = "recordings"
+
+Stored = TypeVar("Stored", Results, Findings, Recording)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass
+class Scored:
+    """All that a renderer may draw on. Recordings stay on disk until they are asked for."""
+
+    results: Results
+    findings: Findings
+    paths: dict[str, Path]
+    """Each case's recording."""
+
+    def recording(self, case: str) -> Recording:
+        return read_recording(self.paths[case], case)
+
+    def cases(self) -> Iterator[tuple[CaseResult, Recording]]:
+        return ((case, self.recording(case.id)) for case in self.results.cases)
+
+
+def recording_name(case: str) -> str:
+    """The digest keeps apart ids that a file system, or the plain part of the name, would not."""
+    readable = re.sub(r"[^\w-]+", ".", case, flags=re.ASCII).lstrip(".")[:120]
+    return f"{RECORDINGS}/{readable}.{sha256(case.encode()).hexdigest()[:8]}.json"
+
+
+def read(path: Path, kind: type[Stored]) -> Stored:
+    try:
+        data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}. Give a folder that `indoubt bench` wrote") from None
+    try:
+        if (found := msgspec.json.decode(data, type=_Versioned).format) != FORMAT:
+            raise BadInput(
+                f"{path}: it has format {found}, and this indoubt reads format {FORMAT}. Play the cases again"
+            )
+        return msgspec.json.decode(data, type=kind)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: damaged: {error}. Restore it, or play the cases again") from None
+
+
+def read_results(path: Path) -> Results:
+    """From a results folder, or from the file itself."""
+    return read(path / RESULTS if path.is_dir() else path, Results)
+
+
+def read_recording(path: Path, case: str) -> Recording:
+    recording = read(path, Recording)
+    if recording.id != case:
+        raise BadInput(f"{path}: it holds {recording.id}, not {case}. Restore it, or play the cases again")
+    return recording
+
+
+def read_findings(folder: Path) -> Findings:
+    return read(folder / FINDINGS, Findings) if (folder / FINDINGS).exists() else Findings(format=FORMAT)
+
+
+def results_json(results: Results) -> str:
+    """One line for each case and for each mark, so that a baseline's diff reads well."""
+
+    def lay_out(value: Any, levels: int, indent: str) -> str:
+        if not (levels and value and isinstance(value, dict | list)):
+            return msgspec.json.format(msgspec.json.encode(value, order="sorted"), indent=0).decode()
+        inner = indent + " "
+        if isinstance(value, list):
+            return "[\n" + ",\n".join(inner + lay_out(item, 0, inner) for item in value) + f"\n{indent}]"
+        lines = (f"{inner}{lay_out(key, 0, '')}: {lay_out(value[key], levels - 1, inner)}" for key in sorted(value))
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+    return lay_out(msgspec.to_builtins(results), 4, "") + "\n"
+
+
+def results_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Results)}

@@ -1,0 +1,138 @@
+"""The tables of a run, for any renderer to draw."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from indoubt.recording import Attempt, Recording
+from indoubt.report.grids import LEGEND, Grid
+from indoubt.report.table import Table
+from indoubt.report.text import count, plain
+from indoubt.scoring.results import LIVE, CaseResult, Mark, Results, Score, Tally
+from indoubt.truth.judge import WRONG
+
+MAX_INTENTS = 6
+"""A case with more shows only those that met a fault or did not end as `once`."""
+
+
+def summary(results: Results) -> str:
+    statuses = Counter(case.status for case in results.cases)
+    outcomes = [intent.outcome for case in results.cases for intent in case.intents.values()]
+    duplicates = outcomes.count("duplicate")
+    parts = [f"{count(statuses.pop('played', 0), 'case')} played"]
+    parts += [f"{number} {status}" for status, number in sorted(statuses.items())]
+    parts += [count(duplicates, "duplicate")]
+    parts += [count(sum(outcome in WRONG for outcome in outcomes) - duplicates, "other wrong outcome")]
+    if failed := sum(bool(case.unexpected) for case in results.cases):
+        parts.append(f"{failed} not as expected")
+    return ", ".join(parts) + "."
+
+
+def outcomes(title: str, cases: Iterable[tuple[CaseResult, Recording]]) -> Table:
+    table = Table(title, ["case", "what each attempt saw", "outcome"])
+    for case, recording in cases:
+        if case.status != "played":
+            table.rows.append([plain(case.id), plain(case.reason or ""), case.status])
+            continue
+        story, verdicts = [], []
+        shown = [
+            intent
+            for intent in recording.intents
+            if len(recording.intents) <= MAX_INTENTS or intent.faults or case.intents[intent.name].outcome != "once"
+        ]
+        for intent in shown:
+            label = f"{intent.name} " if len(recording.intents) > 1 else ""
+            for number, attempt in enumerate(intent.attempts, 1):
+                story += _attempt(f"{label}{number}", attempt)
+            truth = case.intents[intent.name]
+            verdicts.append(f"{label}{truth.outcome}" + (f" ×{truth.applied}" if truth.applied > 1 else ""))
+        if rest := len(recording.intents) - len(shown):
+            verdicts.append(f"{count(rest, 'intent')} once")
+        verdicts += _probes(case.probes)
+        table.rows.append([plain(case.id), "\n".join(map(plain, story)), "\n".join(map(plain, verdicts))])
+    return table
+
+
+def _attempt(label: str, attempt: Attempt) -> list[str]:
+    saw = ("waited on a lock, then " if attempt.waited else "") + attempt.saw
+    return ["; ".join([f"{label}: {saw}", *_probes(attempt.probes)]), *(f"log: {line[:200]}" for line in attempt.log)]
+
+
+def _probes(probes: dict[str, str]) -> list[str]:
+    return [f"{name} {value[:60]}" for name, value in probes.items()]
+
+
+def fault_grid(grid: Grid) -> Table:
+    """Faults run down the side for configs, which are few, and across the top for callers."""
+
+    def cell(name: str, fault: str) -> str:
+        return str(grid.cells.get((name, fault), "-"))
+
+    if grid.across == "config":
+        columns = ["fault", *grid.names]
+        rows = [[fault, *(cell(name, fault) for name in grid.names)] for fault in grid.faults]
+    else:
+        columns = [grid.across, *grid.faults]
+        rows = [[name, *(cell(name, fault) for fault in grid.faults)] for name in grid.names]
+    return Table(f"{grid.across.capitalize()} × fault", columns, rows, f"{LEGEND} {grid.scope}", figures=True)
+
+
+def ranking(results: Results) -> dict[tuple[str, ...], list[tuple[int, str]]]:
+    """Ranks and names for each set of views, the fewest views first and live checkers last. Equals share a rank."""
+    groups: defaultdict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for name, score in results.checkers.items():
+        groups[tuple(score.sees)][name] = score.points
+    return {
+        sees: sorted((1 + sum(other > points for other in group.values()), name) for name, points in group.items())
+        for sees, group in sorted(groups.items(), key=lambda item: (item[0] == (LIVE,), len(item[0]), item[0]))
+    }
+
+
+def leaderboard(results: Results) -> Table:
+    table = Table(
+        "Checkers",
+        ["checker", "dups caught", "others caught", "false alarms", "cannot be told", "unsure", "errors"],
+        note="Ranked among those with the same views, by duplicates caught less false alarms. "
+        'Misses and false alarms on twins "cannot be told from these views".',
+        figures=True,
+    )
+    table.columns += ["prec.", "recall"]
+    for sees, ranked in ranking(results).items():
+        table.rows.append([LIVE if sees == (LIVE,) else f"sees {'+'.join(sees) or 'nothing'}"])
+        table.rows += [[f"{rank} {plain(name)}", *_figures(results.checkers[name])] for rank, name in ranked]
+    return table
+
+
+def _figures(score: Score) -> list[str]:
+    counts = [score.false_alarms, score.cannot_be_told, score.unsure, score.errors]
+    # Rounded down, so that 100% means all.
+    shares = ["-" if share is None else f"{round(share * 10_000) // 100}%" for share in (score.precision, score.recall)]
+    return [fraction(score.duplicates), fraction(score.others), *map(str, counts), *shares]
+
+
+def fraction(tally: Tally) -> str:
+    return f"{tally.caught}/{tally.caught + tally.missed}"
+
+
+def families(results: Results) -> Table:
+    names = [name for ranked in ranking(results).values() for _, name in ranked]
+    found = sorted({family for score in results.checkers.values() for family in score.families})
+    table = Table("Checkers by family", ["family", *names], figures=True)
+    table.note = "Wrong intents caught, with false alarms in brackets."
+    for family in found:
+        totals = [results.checkers[name].families[family] for name in names]
+        table.rows.append([family or "-", *(f"{each.caught}/{each.wrong} ({each.false_alarms})" for each in totals)])
+    return table
+
+
+def problems(results: Results) -> list[tuple[str, str]]:
+    """Every failed expectation, and every case that was not played, by case."""
+    found = [(case.id, text) for case in results.cases for text in case.unexpected]
+    return found + [(case.id, f"{case.status}: {case.reason}") for case in results.cases if case.status != "played"]
+
+
+def mistakes(mark: Mark, case: CaseResult) -> list[str]:
+    return [
+        *(["error"] if mark.error else []),
+        *(f"missed {case.intents[intent].outcome} ({intent})" for intent in mark.missed),
+        *(f"false alarm: {kind}" for kind in mark.false_alarms),
+    ]

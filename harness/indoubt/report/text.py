@@ -1,0 +1,43 @@
+"""Keeps users' text as text, wherever it is shown."""
+
+import os
+import re
+import sys
+
+# Control codes, line breaks, marks that reorder text, and what XML or UTF-8 cannot hold.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# An underscore inside a word is not markup. A colon before slashes, `www.` and `@` would make links.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def plain(text: str, limit: int | None = None) -> str:
+    """One line, with anything unsafe spelled out as an escape."""
+    line = " ".join(part for part in re.split("[ \t\r\n]+", text) if part)
+    if limit is not None and len(line) > limit:
+        line = line[: limit - 3] + "..."
+    return _spelled_out(line)
+
+
+def plain_lines(text: str) -> str:
+    """As `plain`, but keeping lines and their indentation."""
+    return "\n".join(_spelled_out(line.expandtabs(4)) for line in text.splitlines())
+
+
+def markdown(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", plain(text))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def emit(text: str) -> None:
+    """Prints. A reader that has left, as `head` does, changes neither the work nor the exit code."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _spelled_out(line: str) -> str:
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), line)

@@ -1,0 +1,156 @@
+"""A checker in any language that watches a case's own database: `COMMAND before`, then `COMMAND after`."""
+
+import asyncio
+import os
+import secrets
+import shlex
+import shutil
+import signal
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Literal
+
+import msgspec
+
+from indoubt import Finding
+from indoubt.errors import BadInput
+from indoubt.recording import LiveAnswer, LiveFinding, Recording
+from indoubt.scoring.answers import MAX_NOTE
+from indoubt.scoring.checker import describe_exit
+from indoubt.scoring.evidence import Views, views_of
+from indoubt.scoring.rules import ANY
+from indoubt.scoring.score import judged
+from indoubt.scoring.specs import Spec
+
+MAX_LINE = 1 << 20
+KINDS_OF_FLAGS = {"before": ANY, "after": ANY, "unverifiable": "unsure"}
+
+
+class LastLine(msgspec.Struct):
+    """Other keys, such as `effect` and `record`, are accepted and not scored."""
+
+    flag: Literal["none", "before", "after", "unverifiable"]
+    notes: list[str] = []
+    findings: list[Finding] = []
+
+
+class Failed(Exception):
+    """The command gave no usable answer."""
+
+
+class LiveChecker:
+    def __init__(self, spec: Spec, seconds: float) -> None:
+        """Raises BadInput if the command cannot be started."""
+        self.name = spec.name
+        self.tools: Path | None = None
+        """A folder for the end of the command's PATH, so that a shell script finds psql."""
+        self._seconds = seconds
+        try:
+            self._command = shlex.split(spec.target)
+        except ValueError as error:
+            raise BadInput(f"--checker {spec.typed}: {error}") from None
+        if not shutil.which(self._command[0]):
+            raise BadInput(f'--checker {spec.typed}: "{self._command[0]}" is not found, or is not executable')
+
+    @asynccontextmanager
+    async def watch(self, dsn: str) -> AsyncIterator[Callable[[Recording], Awaitable[LiveAnswer]]]:
+        with TemporaryDirectory(prefix="indoubt-live-", ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            (folder / "scratch").mkdir()
+            _write_inputs(folder, Views())
+            env = os.environ | {
+                "PATH": os.pathsep.join([*os.get_exec_path(), *([str(self.tools)] if self.tools else [])]),
+                "CORPUS_SCENARIO": secrets.token_hex(8),
+                "CORPUS_DIR": str(folder / "scratch"),
+                "CORPUS_DSN": dsn,
+                "CORPUS_REPORT": str(folder / "report.json"),
+                "CORPUS_EVIDENCE": str(folder / "evidence.json"),
+            }
+            # What `before` leaves running may be the monitor itself, so it lives until the case is over.
+            groups: list[int] = []
+            early: LiveAnswer | None = None
+
+            async def after(recording: Recording) -> LiveAnswer:
+                if early:
+                    return early
+                await asyncio.to_thread(lambda: _write_inputs(folder, views_of(recording, judged(recording)[1])))
+                try:
+                    return _parse(await self._run("after", env, groups))
+                except Failed as error:
+                    return LiveAnswer(error=f"after: {error}")
+
+            try:
+                try:
+                    await self._run("before", env, groups)
+                except Failed as error:
+                    early = LiveAnswer(error=f"before: {error}")
+                yield after
+            finally:
+                for group in groups:
+                    _end(group)
+
+    async def _run(self, step: str, env: dict[str, str], groups: list[int]) -> bytes:
+        """The last line that it printed. Files stand in for pipes, which a child left running would hold open."""
+        with TemporaryFile() as out, TemporaryFile() as err:
+            try:
+                process = await asyncio.create_subprocess_exec(
+                    *self._command,
+                    step,
+                    env=env,
+                    stdin=asyncio.subprocess.DEVNULL,
+                    stdout=out,
+                    stderr=err,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise Failed(f"it does not start: {error.strerror}") from None
+            groups.append(process.pid)
+            try:
+                status = await asyncio.wait_for(process.wait(), self._seconds)
+            except TimeoutError:
+                raise Failed(f"no answer within {self._seconds:g} s") from None
+            finally:
+                if process.returncode is None:
+                    _end(process.pid)
+                    await process.wait()
+            if status:
+                said = _last_line(err).decode(errors="replace")[:MAX_NOTE]
+                raise Failed(describe_exit(status) + (f": {said}" if said else ""))
+            return _last_line(out)
+
+
+def _end(group: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def _last_line(file: IO[bytes]) -> bytes:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_LINE))
+    return file.read(MAX_LINE).strip().rpartition(b"\n")[2]
+
+
+def _write_inputs(folder: Path, views: Views) -> None:
+    """The report adds up the intents that were reported done, under their tables' full names."""
+    changes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for report in views.reports:
+        for table, counts in report.changes.items() if report.status == "done" else ():
+            is_table = not counts.keys() <= {"notify", "call"}
+            changes[f"public.{table}" if is_table and "." not in table else table].update(counts)
+    statuses = Counter(report.status for report in views.reports)
+    summary = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    (folder / "report.json").write_bytes(msgspec.json.encode({"summary": summary, "changes": changes}))
+    (folder / "evidence.json").write_bytes(msgspec.json.encode(views.encoded()))
+
+
+def _parse(line: bytes) -> LiveAnswer:
+    try:
+        said = msgspec.json.decode(line, type=LastLine)
+    except ValueError as error:
+        raise Failed(f'its last line is not like {{"flag": "none"}}: {error}') from None
+    findings = [LiveFinding(kind=each.kind, cites=[*each.cites], note=each.note[:MAX_NOTE]) for each in said.findings]
+    if not findings and said.flag in KINDS_OF_FLAGS:
+        findings = [LiveFinding(kind=KINDS_OF_FLAGS[said.flag])]
+    return LiveAnswer(findings=findings, notes=[note[:MAX_NOTE] for note in said.notes])
