@@ -1,0 +1,37 @@
+#!/bin/sh
+# A live checker: it reads the WAL through a slot of its own, and flags more changes than the callers reported.
+#
+#     indoubt bench -k slow-credit --checker 'cmd:count_changes=sh examples/count_changes.sh'
+set -eu
+
+ask() {
+    psql "$CORPUS_DSN" --no-psqlrc --quiet --no-align --tuples-only -v ON_ERROR_STOP=1 \
+        -v slot="watch_$CORPUS_SCENARIO" -v report="$(cat "$CORPUS_REPORT")"
+}
+
+case $1 in
+before)
+    ask <<'SQL'
+SELECT FROM pg_create_logical_replication_slot(:'slot', 'test_decoding');
+SQL
+    ;;
+after)
+    ask <<'SQL'
+WITH committed AS (
+    SELECT found[1] AS name, lower(found[2]) AS op, count(*) AS times
+    FROM pg_logical_slot_get_changes(:'slot', NULL, NULL),
+         regexp_match(data, '^table (\S+): (INSERT|UPDATE|DELETE):') AS found
+    GROUP BY name, op
+), excess AS (
+    SELECT format('%s: %s %ss, %s reported', name, times, op, reported) AS note
+    FROM committed, CAST(:'report'::jsonb -> 'changes' -> name ->> op AS int) AS reported
+    WHERE times > reported
+)
+SELECT jsonb_build_object(
+    'flag', CASE WHEN count(*) > 0 THEN 'after' ELSE 'none' END,
+    'notes', coalesce(jsonb_agg(note), '[]')
+) FROM excess;
+SELECT FROM pg_drop_replication_slot(:'slot');
+SQL
+    ;;
+esac

@@ -1,0 +1,136 @@
+"""`indoubt bench` on a real server."""
+
+import json
+import os
+import pty
+import select
+import shlex
+import signal
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from support.scoring import COMMAND, EXAMPLES, RESENT, contents, indoubt, refusal, write_checker
+
+SCENARIO = """
+title: A credit meets one fault
+setup: |
+  CREATE TABLE accounts (id int PRIMARY KEY, balance int);
+  INSERT INTO accounts VALUES (1, 500);
+configs: [default]
+intents:
+  credit:
+    sql: UPDATE accounts SET balance = balance + 100 WHERE id = 1
+    faults: [{fault}]
+probes:
+  balance: SELECT balance FROM accounts
+"""
+BENCH = ["bench", "--backend", "embedded"]
+
+
+@pytest.fixture(scope="module")
+def scenarios(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenarios")
+    for fault in ("drop-reply", "drop-request"):
+        (folder / f"{fault}.yaml").write_text(SCENARIO.format(fault=fault))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(scenarios, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    done = indoubt(*BENCH, scenarios, "--checker", RESENT, "--out", out)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    return out, done.stdout
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def test_a_lost_reply_doubles_and_the_checkers_are_scored(run):
+    played = results(run[0])
+    assert [(case["id"], case["intents"]["credit"]["outcome"], case["probes"]) for case in played["cases"]] == [
+        ("drop-reply/retry/default", "duplicate", {"balance": "700"}),
+        ("drop-request/retry/default", "once", {"balance": "600"}),
+    ]
+    scores = {name: (each["duplicates"]["caught"], each["false_alarms"]) for name, each in played["checkers"].items()}
+    assert scores.items() >= {"silent": (0, 0), "alarmist": (1, 1), "per_statement": (0, 0), "resent": (1, 1)}.items()
+    assert played["run"]["backend"] == "embedded"
+
+
+def test_piped_output_is_plain_and_fits(run):
+    first, *rest = run[1].splitlines()
+    assert "embedded back end" in first
+    assert "duplicate ×2" in run[1]
+    assert "\x1b" not in run[1]
+    assert all(len(line) <= 80 for line in rest if str(run[0]) not in line)
+
+
+def test_show_has_both_commits(run):
+    shown = indoubt("show", run[0], "drop-reply").stdout
+    assert shown.index("500 -> 600") < shown.index("reply never heard") < shown.index("600 -> 700")
+
+
+def test_shards_give_the_same_results(scenarios, run, tmp_path):
+    for shard in "12":
+        assert indoubt(*BENCH, scenarios, "--shard", f"{shard}/2", "--out", tmp_path / shard).returncode == 0
+    assert indoubt("score", "1", "2", "--checker", RESENT, "--out", "joined", cwd=tmp_path).returncode == 0
+    assert results(tmp_path / "joined") | {"run": None} == results(run[0]) | {"run": None}
+
+
+def test_the_live_example_catches_the_double_and_changes_no_truth(scenarios, run, tmp_path):
+    spec = f"cmd:counter=sh {shlex.quote(str(EXAMPLES / 'count_changes.sh'))}"
+    done = indoubt(*BENCH, scenarios, "--checker", spec, "--out", tmp_path)
+    watched = results(tmp_path)
+    assert watched["checkers"]["counter"]["sees"] == ["live"]
+    assert watched["checkers"]["counter"]["cases"] == {"drop-reply/retry/default": {"caught": ["credit"]}}, done.stdout
+    assert watched["cases"] == results(run[0])["cases"]
+    assert "public.accounts: 2 updates, 1 reported" in indoubt("show", tmp_path, "drop-reply").stdout
+
+
+def test_bad_input_is_refused_before_a_server_starts(scenarios, tmp_path):
+    (tmp_path / "junit.xml").write_text("mine")
+    broken = write_checker(tmp_path, "pass", top="import no_such_library")
+    for extra, message in ([["--checker", broken], "no_such_library"], [[], "junit.xml"]):
+        done = indoubt(*BENCH, scenarios, "--out", tmp_path, *extra)
+        assert message in refusal(done)
+        assert done.stdout == ""
+
+
+def test_a_terminal_gets_a_progress_bar(scenarios, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, *BENCH, scenarios, "--out", tmp_path]
+    with subprocess.Popen(command, stdout=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(theirs)
+        shown = b""
+        # Linux reports the end of a terminal as an error.
+        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
+            while chunk := terminal.read(4096):
+                shown += chunk
+    assert process.returncode == 0
+    assert b"Playing" in shown
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_play_keeps_earlier_results_and_leaves_nothing(scenarios, run, tmp_path, number):
+    before = contents(run[0])
+    playing = tmp_path / "playing"
+    os.mkfifo(playing)
+    stall = f"cmd:stall=sh -c {shlex.quote(f'echo > {playing}; sleep 600')}"
+    command = [*COMMAND, *BENCH, scenarios, "-k", "drop-reply", "--checker", stall, "--out", run[0]]
+    # Open for writing too, so that opening does not wait.
+    with (
+        playing.open("r+b", buffering=0) as fifo,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process,
+    ):
+        assert select.select([fifo], [], [], 60)[0]
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(number)
+        _, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors.strip()) == (128 + number, "indoubt: interrupted")
+    _, alive = psutil.wait_procs(children, timeout=10)
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert contents(run[0]) == before

@@ -1,0 +1,94 @@
+import json
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+
+from indoubt import bundled
+from indoubt.recording import Event, Expected
+from indoubt.report.grids import Cell, caller_grid, config_grid
+from indoubt.report.saved import read_results, results_json, results_schema
+from indoubt.report.text import markdown, plain
+from indoubt.report.timeline import timeline
+from support.histories import Credit, decoy, doubled, history, honest, unplayed
+from support.scoring import RESENT, save, scored
+
+HOSTILE = "<b>|[red]`x`\x1b[2J\x00\n# no"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    recordings = [
+        honest(),
+        doubled(expected=Expected(outcomes={"pay": "once"})),
+        unplayed("skipped", id="far/retry/default"),
+        unplayed("broken", reason=HOSTILE),
+    ]
+    return save(tmp_path_factory.mktemp("results"), recordings, RESENT)
+
+
+def test_results_are_sorted_and_fit_the_published_schema(folder):
+    text = (folder / "results.json").read_text()
+    results = json.loads(text)
+    assert json.dumps(results) == json.dumps(results, sort_keys=True)
+    assert [case["id"].split("/")[0] for case in results["cases"]] == ["doubled", "far", "honest", "odd"]
+    published = json.loads((bundled.ROOT / "docs/schemas/results.schema.json").read_text())
+    assert published == results_schema()
+    jsonschema.validate(results, published)
+    assert results_json(read_results(folder)) == text
+
+
+def test_results_do_not_depend_on_times_logs_or_order():
+    later = doubled()
+    later.started += 1000
+    later.intents[0].attempts[0].log = ["connection to client lost"]
+    assert results_json(scored([doubled(), decoy()], RESENT)[0]) == results_json(scored([decoy(), later], RESENT)[0])
+
+
+def test_junit_has_one_test_for_each_case(folder):
+    [suite] = ElementTree.parse(folder / "junit.xml").getroot()
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
+    assert [case[0].tag for case in suite] == ["failure", "skipped", "system-out", "error"]
+    assert suite[3][0].get("message") == r"<b>|[red]`x`\x1b[2J\x00 # no"
+
+
+def test_markdown_has_every_case_and_no_markup_from_users(folder):
+    text = (folder / "results.md").read_text()
+    assert "| doubled/retry/default | 1: connection lost<br>2: UPDATE 1 | duplicate ×2<br>balance 700 |" in text
+    assert r"| odd/retry/default | \<b\>\|\[red\]\`x\`\\x1b\[2J\\x00 \# no | broken |" in text
+
+
+def test_escapes_leave_ordinary_names_alone():
+    assert markdown("per_statement, crédit/no-retry") == "per_statement, crédit/no-retry"
+    assert markdown("_a_ **b**") == r"\_a\_ \*\*b\*\*"
+    assert plain("a\u202eb\x9b\udce9") == r"a\u202eb\x9b\udce9"
+
+
+def test_grids_compare_like_with_like():
+    recordings = [
+        doubled(id="both/retry/default"),
+        history(Credit("pay", "lost reply", reported="unknown"), id="both/retry/keepalive"),
+        history(Credit("pay", "lost reply", reported="failed"), id="one/no-retry/default"),
+        history(Credit("pay", "lost request", "lost reply", "ok"), id="two/retry/default"),
+        honest(),
+        unplayed("skipped"),
+    ]
+    cases = scored(recordings)[0].cases
+    assert config_grid(cases).cells == {
+        ("default", "drop-reply"): Cell(cases=1, duplicate=1),
+        ("keepalive", "drop-reply"): Cell(cases=1, in_doubt=1),
+    }
+    assert {pair: str(cell) for pair, cell in caller_grid(cases).cells.items()} == {
+        ("retry", "drop-reply"): "1D /1",
+        ("no-retry", "drop-reply"): "1W /1",
+        ("retry", "several"): "1D /1",
+        ("retry", "no fault"): "ok /1",
+    }
+
+
+def test_a_timeline_shows_what_was_lost_and_each_commit():
+    story = history(Credit("pay", "lost request", "lost reply", "ok"), events=[Event(at=0.5, lane="wire", text="cut")])
+    steps = timeline(story)
+    kinds = "request lost-request event request commit lost-reply request commit reply"
+    assert [step.kind for step in steps] == kinds.split()
+    assert steps[-2].details == ("update accounts[id=1] balance: 600 -> 700",)

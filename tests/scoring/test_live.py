@@ -1,0 +1,83 @@
+import asyncio
+import json
+import shlex
+
+import psutil
+import pytest
+
+from indoubt.errors import BadInput
+from indoubt.recording import LiveAnswer, LiveFinding
+from indoubt.scoring.live import LiveChecker
+from indoubt.scoring.specs import parse
+from support.histories import doubled
+
+
+def watch(tmp_path, after, before=":", seconds=30):
+    script = tmp_path / "my watcher.sh"
+    script.write_text(f"case $1 in\nbefore) {before}\n;;\nafter) {after}\n;;\nesac\n")
+    checker = LiveChecker(parse(f"cmd:watcher=sh {shlex.quote(str(script))}"), seconds)
+
+    async def play():
+        async with checker.watch("dbname=case") as settled:
+            return await settled(doubled())
+
+    return asyncio.run(play())
+
+
+def says(**line):
+    return f"echo chatter; echo {shlex.quote(json.dumps(line))}; echo"
+
+
+@pytest.mark.parametrize(
+    ("flag", "kinds"), [("none", []), ("before", ["any"]), ("after", ["any"]), ("unverifiable", ["unsure"])]
+)
+def test_flags(tmp_path, flag, kinds):
+    answer = watch(tmp_path, says(flag=flag, notes=["why"], effect={"a": 1}, record=True))
+    assert answer == LiveAnswer(findings=[LiveFinding(kind=kind) for kind in kinds], notes=["why"])
+
+
+def test_findings_take_the_place_of_the_flag(tmp_path):
+    answer = watch(tmp_path, says(flag="after", findings=[{"kind": "duplicate", "cites": ["t2"]}]))
+    assert answer.findings == [LiveFinding(kind="duplicate", cites=["t2"])]
+
+
+def test_what_the_command_is_given(tmp_path):
+    keep = f'cp "$CORPUS_REPORT" "$CORPUS_EVIDENCE" "$CORPUS_DIR/kept" {tmp_path}; {says(flag="none")}'
+    assert watch(tmp_path, keep, before='echo "$CORPUS_DSN $CORPUS_SCENARIO" > "$CORPUS_DIR/kept"').error is None
+    dsn, opaque = (tmp_path / "kept").read_text().split()
+    assert dsn == "dbname=case"
+    assert "doubled" not in opaque
+    report, evidence = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("report", "evidence"))
+    assert report == {"summary": "1 done", "changes": {"public.accounts": {"update": 1}}}
+    assert {view: len(items) for view, items in evidence.items()} == {"wire": 2, "wal": 2, "reports": 1}
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ({"after": "echo hello"}, "after: its last line is not"),
+        ({"after": says(flag="maybe")}, "after: its last line is not"),
+        ({"after": "echo no slot >&2; exit 4"}, "after: it exited with status 4: no slot"),
+        ({"after": says(flag="after"), "before": "exit 1"}, "before: it exited with status 1"),
+        ({"after": ":", "before": "sleep 600", "seconds": 0.2}, "before: no answer within 0.2 s"),
+    ],
+)
+def test_a_failure_is_an_error_on_the_case(tmp_path, script, message):
+    answer = watch(tmp_path, **script)
+    assert answer.error.startswith(message)
+    assert answer.findings == []
+
+
+def test_what_before_starts_lives_until_the_case_is_over(tmp_path):
+    pid = tmp_path / "pid"
+    answer = watch(tmp_path, f"kill -0 $(cat {pid}) && {{ {says(flag='none')}; }}", f"sleep 600 & echo $! > {pid}")
+    assert answer.error is None
+    left = [process for process in psutil.process_iter() if process.pid == int(pid.read_text())]
+    _, alive = psutil.wait_procs(left, timeout=5)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+@pytest.mark.parametrize("spec", ["cmd:watcher", "cmd:=true", "cmd:watcher= ", "cmd:w=no-such-program", "cmd:w=sh 'a"])
+def test_a_command_that_cannot_start_is_bad_input(spec):
+    with pytest.raises(BadInput):
+        LiveChecker(parse(spec), 1)
