@@ -57,6 +57,7 @@ inspect() {
 } 2>/dev/null
 
 start() {
+    [ ! -e "$1.up" ] || return 0
     : >"$1.up"
     (
         postgres -D "$1"
@@ -131,7 +132,7 @@ close() {
     true >closing
     crash_all # which also ends the requests that are waiting on a node
     crash_all # for a node that one of those requests had just started
-    rm -rf "$PWD"
+    case ${PWD##*/} in indoubt-data-*) rm -rf "$PWD" ;; esac # a container's folder goes with the container
     exit 0
 } >/dev/null 2>&1
 

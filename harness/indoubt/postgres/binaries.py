@@ -20,6 +20,7 @@ from indoubt.postgres.host import VERSION
 OWN_BINARIES = "INDOUBT_POSTGRES_BIN"
 _MAJOR = VERSION.partition(".")[0]
 _PROGRAMS = ("postgres", "initdb", "pg_basebackup", "psql")
+_INDEX_DEADLINE = 90
 _INSTALL_DEADLINE = 900
 
 
@@ -49,17 +50,16 @@ async def install(prefix: Path, downloads: Path, runs_at: Path | None = None) ->
     import rattler
 
     try:
-        async with asyncio.timeout(_INSTALL_DEADLINE):
-            client = rattler.Client(timeout=300)
+        # The index is small, so a machine that is offline finds out early.
+        async with asyncio.timeout(_INDEX_DEADLINE):
             records = await rattler.solve(
                 ["conda-forge"],
                 [f"postgresql=={VERSION}"],
-                gateway=rattler.Gateway(cache_dir=downloads / "index", client=client),
+                gateway=rattler.Gateway(cache_dir=downloads / "index"),
                 virtual_packages=rattler.VirtualPackage.detect(),
             )
-            await rattler.install(
-                records, prefix, downloads, show_progress=False, client=client, alternative_target_prefix=runs_at
-            )
+        async with asyncio.timeout(_INSTALL_DEADLINE):
+            await rattler.install(records, prefix, downloads, show_progress=False, alternative_target_prefix=runs_at)
     except Exception as error:  # rattler's errors have no common base
         cause = " ".join(str(error).split()) or "it took too long"
         raise CouldNotJudge(

@@ -5,10 +5,11 @@ import os
 import resource
 import secrets
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+from indoubt.errors import CouldNotJudge
 from indoubt.postgres.embedded import open_embedded
 from indoubt.postgres.host import Host
 from indoubt.postgres.node import Cluster, Node
@@ -73,7 +74,27 @@ def without_pg_environment() -> Iterator[None]:
 
 
 async def _open_host(backend: Backend, stack: AsyncExitStack) -> tuple[Host, str, str]:
-    return await stack.enter_async_context(open_embedded()), "embedded", "as asked"
+    why = "as asked"
+    if backend != "embedded":
+        try:
+            host = await stack.enter_async_context(_open_docker())
+            return host, "docker", why if backend == "docker" else "a Docker engine answers"
+        except CouldNotJudge as obstacle:
+            if backend == "docker":
+                raise CouldNotJudge(f"cannot use Docker: {obstacle}. Try --backend embedded.") from obstacle
+            why = str(obstacle)
+    return await stack.enter_async_context(open_embedded()), "embedded", why
+
+
+def _open_docker() -> AbstractAsyncContextManager[Host]:
+    """The Docker libraries are slow to import, so first look for any sign of an engine."""
+    variables = ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG")
+    files = ("/var/run/docker.sock", "~/.docker/contexts", "~/.testcontainers.properties")
+    if not any(map(os.environ.get, variables)) and not any(os.access(Path(f).expanduser(), os.F_OK) for f in files):
+        raise CouldNotJudge("no Docker engine answers")
+    from indoubt.postgres.container import open_container
+
+    return open_container()
 
 
 def _allow_many_files() -> None:

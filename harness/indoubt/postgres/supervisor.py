@@ -12,6 +12,7 @@ from indoubt.errors import CouldNotJudge
 SCRIPT = bundled.DOCKER / "supervisor.sh"
 DEADLINE = 60.0
 _CLOSE_DEADLINE = 10.0
+_GRACE = 2.0
 
 
 class Supervisor:
@@ -31,12 +32,16 @@ class Supervisor:
         answer = self._waiting[request] = asyncio.Future[tuple[str, str]]()
         self._send(f"{request} {shlex.join(map(str, command))}\n".encode())
         try:
-            async with asyncio.timeout(DEADLINE):
-                status, output = await answer
-        except TimeoutError:
-            raise CouldNotJudge(f"could not {purpose}: no answer in {DEADLINE:.0f} s") from None
+            await asyncio.wait([answer], timeout=DEADLINE)
+        except asyncio.CancelledError:
+            # The command runs on, and the caller's cleaning up must not overtake it.
+            await asyncio.wait([answer], timeout=_GRACE)
+            raise
         finally:
             del self._waiting[request]
+        if not answer.done():
+            raise CouldNotJudge(f"could not {purpose}: no answer in {DEADLINE:.0f} s")
+        status, output = answer.result()
         if status == "0":
             return output
         if "No space left on device" in output:
