@@ -56,14 +56,21 @@ inspect() {
     { read -r pid; for _ in 2 3 4 5 6; do read -r _; done; read -r _ segment; read -r state; } <"$1/postmaster.pid"
 } 2>/dev/null
 
+# A postmaster that somebody else killed leaves its lock file, its shared memory, and any child that is busy or stopped.
+bury() {
+    ipcrm -m "$segment"
+    for process in /proc/[0-9]*; do
+        [ "$process/cwd" -ef "$1" ] && grep -qx postgres "$process/comm" && kill -s KILL "${process#/proc/}"
+    done
+}
+
 start() {
     [ ! -e "$1.up" ] || return 0
     : >"$1.up"
     (
         postgres -D "$1"
-        # Only a postmaster that somebody else killed leaves its lock file and its shared memory behind.
         inspect "$1"
-        [ -z "$segment" ] || ipcrm -m "$segment"
+        [ -z "$segment" ] || bury "$1"
         rm -f "$1/postmaster.pid" "$1.up"
     ) >>"$1/server.log" 2>&1 &
     while [ -e "$1.up" ] && [ ! -e closing ]; do

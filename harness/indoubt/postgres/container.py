@@ -26,8 +26,7 @@ from indoubt.postgres.image import ensure_image
 from indoubt.postgres.supervisor import Supervisor
 
 OWNER_LABEL = "indoubt.owner"
-# Each published port adds to the container's start-up time.
-_INNER_PORTS = range(5432, 5440)
+_FIRST_PORT = 5432
 _BUILD_DEADLINE = 1800
 _SET = "ip indoubt silenced"  # see silence.nft
 
@@ -39,6 +38,7 @@ class DockerHost:
     def __init__(self, supervisor: Supervisor, ports: list[Port], psql: Path | None) -> None:
         self.supervisor = supervisor
         self._psql = psql
+        self._room = len(ports)
         self._free = ports
         self._freed = asyncio.Event()
         self._queue = asyncio.Lock()
@@ -55,8 +55,8 @@ class DockerHost:
 
     @asynccontextmanager
     async def reserve(self, count: int) -> AsyncIterator[list[Port]]:
-        if count > len(_INNER_PORTS):
-            raise Unsupported(f"the docker back end runs at most {len(_INNER_PORTS)} nodes at once, not {count}")
+        if count > self._room:
+            raise Unsupported(f"the docker back end runs at most {self._room} nodes at once, not {count}")
         async with self._queue:  # first come, first served, so that small clusters cannot starve a large one
             while len(self._free) < count:
                 self._freed.clear()
@@ -95,7 +95,7 @@ class DockerHost:
 
 
 @asynccontextmanager
-async def open_container() -> AsyncIterator[DockerHost]:
+async def open_container(room: int) -> AsyncIterator[DockerHost]:
     async with AsyncExitStack() as stack:
         engine = await in_background(connect)
         stack.callback(engine.client.close)
@@ -105,7 +105,7 @@ async def open_container() -> AsyncIterator[DockerHost]:
             raise CouldNotJudge(f"the image was not ready in {_BUILD_DEADLINE} s") from None
         container = _OwnedContainer(engine)
         stack.push_async_callback(asyncio.to_thread, container.remove)
-        stream, ports = await asyncio.to_thread(container.start, image)
+        stream, ports = await asyncio.to_thread(container.start, image, range(_FIRST_PORT, _FIRST_PORT + room))
         reader, writer = await asyncio.open_connection(sock=stream)
         stack.callback(writer.transport.abort)
         supervisor = Supervisor(writer.write, _lines(reader), lost="the container or the Docker engine has died")
@@ -125,14 +125,14 @@ class _OwnedContainer:
         self._container: Container | None = None
         self._stream: socket.socket | None = None
 
-    def start(self, image: str) -> tuple[socket.socket, list[Port]]:
+    def start(self, image: str, inner_ports: range) -> tuple[socket.socket, list[Port]]:
         """Returns the socket that carries the supervisor's input and output, and the published ports."""
         with self._busy, explained("the container would not start"):
             self._remove_abandoned()
             # Unlike testcontainers' higher levels, this starts no Ryuk: end of input does its job.
             container = self._container = self._engine.create(
                 image,
-                ports={f"{port}/tcp": ("127.0.0.1", 0) for port in _INNER_PORTS},
+                ports={f"{port}/tcp": ("127.0.0.1", 0) for port in inner_ports},
                 labels={OWNER_LABEL: f"{os.getpid()}@{_pid_space()}"},
                 detach=False,  # or the engine would keep the input open after we have gone
                 stdin_open=True,
@@ -148,9 +148,9 @@ class _OwnedContainer:
             attached._response.close()  # the SDK ties the original to its HTTP response
             container.start()
             container.reload()
-            bindings = [(container.ports.get(f"{port}/tcp"), port) for port in _INNER_PORTS]
+            bindings = [(container.ports.get(f"{port}/tcp"), port) for port in inner_ports]
             ports = [Port(int(published[0]["HostPort"]), inner) for published, inner in bindings if published]
-            if len(ports) < len(_INNER_PORTS):
+            if len(ports) < len(inner_ports):
                 raise CouldNotJudge("the container stopped as soon as it had started")
             if inside_container() and not _accepts(ports[0].published):
                 raise CouldNotJudge("the Docker engine publishes its ports outside the container that we run in")

@@ -62,8 +62,7 @@ async def open_embedded() -> AsyncIterator[EmbeddedHost]:
     async with AsyncExitStack() as stack:
         try:
             folder = stack.enter_context(data_folder(account.get("user", os.geteuid())))
-            shutil.copyfile(SCRIPT, folder / SCRIPT.name)
-            (folder / SCRIPT.name).chmod(0o644)
+            _copy(SCRIPT.resolve(), folder / SCRIPT.name)  # the original may be in root's home
             shell = await asyncio.create_subprocess_exec(
                 *("/bin/sh", folder / SCRIPT.name, "serve"),
                 stdin=PIPE,
@@ -93,11 +92,18 @@ async def _seed(supervisor: Supervisor, programs: Path, folder: Path) -> Path:
             if not seed.exists():
                 await supervisor.run("initialise a data folder", "seed", "seed.tar")
                 unfinished = seed.with_name("seed.unfinished")
-                await asyncio.to_thread(shutil.copyfile, folder / "seed.tar", unfinished)
-                unfinished.chmod(0o644)
+                unfinished.unlink(missing_ok=True)
+                await asyncio.to_thread(_copy, folder / "seed.tar", unfinished)
                 unfinished.replace(seed)
                 (folder / "seed.tar").unlink()
     return seed
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Follows no link, since root uses it on a folder that belongs to another user."""
+    with os.fdopen(os.open(source, os.O_RDONLY | os.O_NOFOLLOW), "rb") as original, target.open("xb") as copy:
+        os.fchmod(copy.fileno(), 0o644)
+        shutil.copyfileobj(original, copy)
 
 
 async def _reap(shell: asyncio.subprocess.Process) -> None:

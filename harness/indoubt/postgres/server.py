@@ -52,10 +52,11 @@ class Server:
 
 
 @asynccontextmanager
-async def open_server(backend: Backend) -> AsyncIterator[Server]:
+async def open_server(backend: Backend, room: int = 8) -> AsyncIterator[Server]:
+    """`room` is how many nodes Docker can run at once. Each is a published port, which slows opening and closing."""
     _allow_many_files()
     async with AsyncExitStack() as stack:
-        host, chosen, why = await _open_host(backend, stack)
+        host, chosen, why = await _open_host(backend, room, stack)
         password = secrets.token_hex(16)
         banner = await host.supervisor.run("prepare a data folder", "prepare", host.seed, password)
         version = banner.partition("(PostgreSQL) ")[2].split()[0]
@@ -73,11 +74,11 @@ def without_pg_environment() -> Iterator[None]:
         os.environ.update(hidden)
 
 
-async def _open_host(backend: Backend, stack: AsyncExitStack) -> tuple[Host, str, str]:
+async def _open_host(backend: Backend, room: int, stack: AsyncExitStack) -> tuple[Host, str, str]:
     why = "as asked"
     if backend != "embedded":
         try:
-            host = await stack.enter_async_context(_open_docker())
+            host = await stack.enter_async_context(_open_docker(room))
             return host, "docker", why if backend == "docker" else "a Docker engine answers"
         except CouldNotJudge as obstacle:
             if backend == "docker":
@@ -86,7 +87,7 @@ async def _open_host(backend: Backend, stack: AsyncExitStack) -> tuple[Host, str
     return await stack.enter_async_context(open_embedded()), "embedded", why
 
 
-def _open_docker() -> AbstractAsyncContextManager[Host]:
+def _open_docker(room: int) -> AbstractAsyncContextManager[Host]:
     """The Docker libraries are slow to import, so first look for any sign of an engine."""
     variables = ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG")
     files = ("/var/run/docker.sock", "~/.docker/contexts", "~/.testcontainers.properties")
@@ -94,7 +95,7 @@ def _open_docker() -> AbstractAsyncContextManager[Host]:
         raise CouldNotJudge("no Docker engine answers")
     from indoubt.postgres.container import open_container
 
-    return open_container()
+    return open_container(room)
 
 
 def _allow_many_files() -> None:
