@@ -107,7 +107,7 @@ def test_a_terminal_gets_a_progress_bar(scenarios, tmp_path):
         os.close(theirs)
         shown = b""
         # Linux reports the end of a terminal as an error.
-        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
+        with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):
             while chunk := terminal.read(4096):
                 shown += chunk
     assert process.returncode == 0

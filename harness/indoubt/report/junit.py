@@ -35,4 +35,4 @@ def junit_xml(suite: str, checks: Sequence[Check], seconds: float) -> str:
         elif check.detail:
             ElementTree.SubElement(case, "system-out").text = plain_lines(check.detail)
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"  # type: ignore[no-any-return]
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'

@@ -5,7 +5,7 @@ from collections import defaultdict
 from indoubt.report import tables
 from indoubt.report.grids import caller_grid, config_grid
 from indoubt.report.saved import Scored
-from indoubt.report.terminal import draw, say
+from indoubt.report.terminal import draw, draw_stacked, say
 from indoubt.report.text import count, plain
 from indoubt.scoring.answers import Answer
 from indoubt.scoring.results import Results
@@ -21,7 +21,7 @@ def print_outcomes(scored: Scored) -> None:
     shown = [case for case in cases if is_small or case.scenario == HEADLINE]
     shown.sort(key=lambda case: (case.scenario, case.caller, case.config != "default"))
     title = "Outcomes" if is_small else f"Outcomes of {HEADLINE} (results.md has every case)"
-    draw(tables.outcomes(title, ((case, scored.recording(case.id)) for case in shown)))
+    draw_stacked(tables.outcomes(title, ((case, scored.recording(case.id)) for case in shown)))
     if not is_small:
         draw(tables.fault_grid(config_grid(cases)))
         draw(tables.fault_grid(caller_grid(cases)))

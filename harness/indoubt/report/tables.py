@@ -88,14 +88,14 @@ def ranking(results: Results) -> dict[tuple[str, ...], list[tuple[int, str]]]:
 
 
 def leaderboard(results: Results) -> Table:
+    counts = ["dups caught", "others caught", "false alarms", "cannot be told", "unsure", "errors"]
     table = Table(
         "Checkers",
-        ["checker", "dups caught", "others caught", "false alarms", "cannot be told", "unsure", "errors"],
+        ["checker", *counts, "prec.", "recall"],
         note="Ranked among those with the same views, by duplicates caught less false alarms. "
         'Misses and false alarms on twins "cannot be told from these views".',
         figures=True,
     )
-    table.columns += ["prec.", "recall"]
     for sees, ranked in ranking(results).items():
         table.rows.append([LIVE if sees == (LIVE,) else f"sees {'+'.join(sees) or 'nothing'}"])
         table.rows += [[f"{rank} {plain(name)}", *_figures(results.checkers[name])] for rank, name in ranked]

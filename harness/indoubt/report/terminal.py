@@ -8,7 +8,8 @@ from functools import cache
 import rich.table
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
+from rich.rule import Rule
 from rich.text import Text
 
 from indoubt.report.table import Table
@@ -42,6 +43,21 @@ def draw(table: Table) -> None:
         _draw(_part(table, columns))
     if table.note:
         say(table.note, "dim")
+
+
+def draw_stacked(table: Table) -> None:
+    """For a table of three columns whose first is too long to sit beside the others: it gets a line of its own."""
+    if not table.rows:
+        return
+    say(f"\n{table.title}", "bold")
+    for number, (heading, story, verdict) in enumerate([table.columns, *table.rows]):
+        beside = rich.table.Table.grid(padding=(0, 0, 0, 2), pad_edge=True, expand=True)
+        beside.add_column(ratio=7, overflow="fold")
+        beside.add_column(ratio=3, overflow="fold")
+        beside.add_row(_cell(story), _cell(verdict))
+        if number:
+            say(heading, "cyan")
+        _draw(beside if number else Group(beside, Rule(style="")))
 
 
 @contextmanager
