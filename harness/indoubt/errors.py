@@ -19,3 +19,11 @@ class CouldNotJudge(IndoubtError):
 
 class Unsupported(CouldNotJudge):
     """This machine cannot make a fault for real. The case is skipped, never imitated."""
+
+
+class OutOfOrder(CouldNotJudge):
+    """A case's events did not happen in the intended order. Playing it again may help."""
+
+
+class ServerFailed(CouldNotJudge):
+    """The server or its disk has gone, so the whole run ends rather than one case."""
