@@ -18,7 +18,7 @@ WRONG: frozenset[Outcome] = frozenset({"duplicate", "lost", "unreported", "parti
 _IF_NOTHING: dict[Reported, Outcome] = {"done": "lost", "failed": "none", "unknown": "in-doubt"}
 _IF_EXACT: dict[Reported, Outcome] = {"done": "once", "failed": "unreported", "unknown": "in-doubt"}
 
-_Kind = tuple[str, Op]
+_Kind = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _intended(intent: Intent, meant: list[Story]) -> Counter[_Kind]:
     if intent.claims is None:
         return Counter((story.table, op) for story in meant for op, _ in story.steps)
     claimed = {(table, op): count for table, ops in intent.claims.items() for op, count in ops.items()}
-    return +Counter(claimed)  # type: ignore[arg-type]
+    return +Counter(claimed)
 
 
 def _effect(intent: str, played: Stories, stories: list[Story], reference: Stories, meant: list[Story]) -> _Effect:

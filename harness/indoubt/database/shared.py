@@ -1,0 +1,120 @@
+"""The cluster that most cases share. Each gets a whole database, copied from a template that holds its set-up."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+import psycopg
+
+from indoubt.database.catalog import Catalog
+from indoubt.database.control import Connection, Control, connect, fetch
+from indoubt.database.database import Database
+from indoubt.database.setup import MissingRoles, create_roles, install_helpers, watch
+from indoubt.database.site import Site
+from indoubt.postgres.server import Server
+
+_MAKERS = 3
+_ANCHOR = "anchor"
+_ADVANCE_EVERY = 8
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    catalog: Catalog
+    has_settings: bool
+    """Whether the set-up ran ALTER DATABASE ... SET, which a copy does not inherit."""
+
+
+class SharedCluster:
+    def __init__(self, control: Control, makers: asyncio.Queue[Connection]) -> None:
+        self.control = control
+        self._makers = makers
+        self._numbers = itertools.count(1)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, server: Server, jobs: int, connections_per_job: int = 6) -> AsyncIterator[Self]:
+        connections = str(120 + jobs * connections_per_job)
+        settings = {
+            "shared_buffers": "128MB",
+            "max_connections": connections,
+            "max_active_replication_origins": connections,
+            "max_replication_slots": str(2 * jobs + 10),
+            "max_prepared_transactions": str(2 * jobs + 10),
+        }
+        async with AsyncExitStack() as stack:
+            control = await stack.enter_async_context(
+                Control.open(await stack.enter_async_context(server.cluster(settings)))
+            )
+            await create_roles(server, control)
+            await install_helpers(control, "template1")
+            # Making a slot waits for every open write in the cluster. Copying this one does not.
+            await control.run(f"SELECT pg_create_logical_replication_slot('{_ANCHOR}', 'test_decoding')")
+            makers: asyncio.Queue[Connection] = asyncio.Queue()
+            for _ in range(_MAKERS):
+                maker = await connect(control.node)
+                stack.push_async_callback(maker.close)
+                makers.put_nowait(maker)
+            yield cls(control, makers)
+
+    async def template(self, set_up: Callable[[str], Awaitable[None]]) -> Template:
+        """`set_up` is given the name of an empty database to fill."""
+        while True:
+            name = await self._copy("template1", "template")
+            try:
+                await set_up(name)
+                break
+            except MissingRoles:
+                await self.drop(name)
+        catalog = await watch(self.control, name)
+        settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {_oid(name)}")
+        # Whatever the set-up left connected would keep the database from being copied.
+        await self.control.run(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        return Template(name, catalog, bool(settings))
+
+    @asynccontextmanager
+    async def site(self, template: Template) -> AsyncIterator[Site]:
+        name = await self._copy(template.name, "case")
+        if template.has_settings:
+            await self.control.run(
+                f"INSERT INTO pg_db_role_setting SELECT {_oid(name)}, setrole, setconfig "
+                f"FROM pg_db_role_setting WHERE setdatabase = {_oid(template.name)}"
+            )
+        try:
+            async with Database.open(self.control, name) as database:
+                await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', true)")
+                yield Site(database, name, template.catalog)
+                await self.control.disconnect(database.admin)
+        finally:
+            task = asyncio.current_task()
+            if task and not task.cancelling():  # otherwise the whole cluster is about to go
+                await self.drop(name)
+
+    async def drop(self, name: str) -> None:
+        # It can be refused, as over a prepared transaction. Then it goes with the cluster.
+        with suppress(psycopg.errors.ObjectInUse):
+            await self._make(f"DROP DATABASE {name} WITH (FORCE)")
+
+    async def _copy(self, source: str, purpose: str) -> str:
+        number = next(self._numbers)
+        name = f"{purpose}_{number}"
+        await self._make(f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
+        if number % _ADVANCE_EVERY == 0:  # each case reads the WAL from where the anchor stood
+            with suppress(psycopg.errors.ObjectInUse):
+                await self._make(f"SELECT pg_replication_slot_advance('{_ANCHOR}', pg_current_wal_flush_lsn())")
+        return name
+
+    async def _make(self, statement: str) -> list[tuple[Any, ...]]:
+        maker = await self._makers.get()
+        try:
+            return await fetch(maker, statement)
+        finally:
+            self._makers.put_nowait(maker)
+
+
+def _oid(database: str) -> str:
+    return f"(SELECT oid FROM pg_database WHERE datname = '{database}')"

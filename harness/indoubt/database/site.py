@@ -1,0 +1,135 @@
+"""Where one case plays: its database, and the reading of what committed there."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from psycopg import sql
+
+from indoubt.database.catalog import Catalog, read_catalog
+from indoubt.database.database import Database
+from indoubt.errors import CouldNotJudge
+from indoubt.recording import DDL, Change, Table, Transaction
+from indoubt.truth.attribution import Commit, attribute
+from indoubt.truth.changelog import BOOKKEEPING, read_line
+from indoubt.wire.tap import Tap
+
+_STATE = """
+SELECT date_part('epoch', clock_timestamp()),
+       CASE WHEN pg_relation_size('pg_largeobject') > 0
+            THEN (SELECT count(*) || ' ' || max(xmin::text::bigint) FROM pg_largeobject) END
+"""
+_FLUSH = "SELECT pg_logical_emit_message(false, 'indoubt', '', true)"
+_DECODE = """
+SELECT (lsn - '0/0')::bigint, xid::text::bigint,
+       CASE WHEN data = 'COMMIT' THEN (pg_xact_commit_timestamp_origin(xid)).roident::int END, data
+FROM pg_logical_slot_peek_binary_changes('{slot}', NULL, NULL, 'include-xids', '0', 'skip-empty-xacts', '1')
+"""
+_MANY_LINES = 500
+
+
+class Site:
+    """A database on the shared server. `OwnSite` adds what takes a cluster to itself."""
+
+    def __init__(self, database: Database, slot: str, catalog: Catalog) -> None:
+        self.database = database
+        """On the server that is authoritative now."""
+        self.catalog = catalog
+        self.tap = Tap()
+        self.started = 0.0
+        self.not_ours: set[str] = set()
+        """Tables that a live checker made."""
+        self._slot = slot
+        self._channels: Sequence[str] = ()
+        self._large_objects: str | None = None
+        self._found: list[tuple[int, Transaction]] = []
+
+    async def begin(self, listen: Sequence[str] = (), ignore: Sequence[str] = ()) -> None:
+        """Start the clock. From here on, what the proxy's clients commit is traced."""
+        ignored = {name.removeprefix("public.") for name in ignore}
+        if foreign := sorted(name for name, found in self.catalog.items() if found.foreign and name not in ignored):
+            raise CouldNotJudge(f"the WAL does not show writes to the foreign table {foreign[0]}. Ignore it to go on")
+        self._channels = listen
+        await self._trace()
+        [(self.started, self._large_objects)] = await self.database.run(_STATE)
+        self.tap = Tap()
+
+    async def authority(self) -> Database:
+        """The database to write to, as a cluster manager would name it."""
+        return self.database
+
+    async def lookups(self) -> Database:
+        """Where a caller's reads are routed, which need not be the authority."""
+        return await self.authority()
+
+    async def upset(self, kind: str) -> None:
+        raise CouldNotJudge(f"{kind} needs a cluster of its own")
+
+    async def finish(self) -> list[Transaction]:
+        """All that committed, in order. Call it once every link has ended."""
+        await self._roll_back_prepared()
+        [(_, large_objects)] = await self.database.run(f"{_FLUSH}; {_STATE}")
+        if large_objects != self._large_objects:
+            raise CouldNotJudge("a large object was written, and the WAL does not show those")
+        self._keep(await self._decode(self.database), self.database)
+        transactions = [transaction for _, transaction in self._found]
+        if any(change.op in DDL for transaction in transactions for change in transaction.changes):
+            self.catalog = self.catalog | await read_catalog(self.database.admin)
+        known = 0.0
+        for transaction in transactions:
+            transaction.at = known = max(known, transaction.at)
+            transaction.changes = [self._tidy(change) for change in transaction.changes if self._is_effect(change)]
+        return transactions
+
+    def tables(self, changes: Iterable[Change]) -> dict[str, Table]:
+        names = {change.table for change in changes} & self.catalog.keys()
+        return {name: self.catalog[name].table for name in sorted(names)}
+
+    async def _trace(self) -> None:
+        self.database.traces_commits = True
+        await self.database.listen(self._channels)
+
+    async def _roll_back_prepared(self) -> None:
+        """A prepared transaction can still commit, so a case has not settled while it has one."""
+        if any("prepare" in request.sql.lower() for request in self.tap.requests):
+            prepared = "SELECT gid FROM pg_prepared_xacts WHERE database = current_database()"
+            for (name,) in await self.database.run(prepared):
+                self.tap.note("server", f"the harness rolls back the forgotten prepared transaction {name}")
+                await self.database.run(f"ROLLBACK PREPARED {sql.quote(name)}")
+
+    async def _flush(self) -> None:
+        await self.database.run(_FLUSH)
+
+    async def _decode(self, database: Database) -> list[Commit]:
+        lines = await database.run(_DECODE.format(slot=self._slot))
+        # Other cases' timers share this thread.
+        return await asyncio.to_thread(_commits, lines) if len(lines) > _MANY_LINES else _commits(lines)
+
+    def _keep(self, commits: Sequence[Commit], database: Database) -> list[tuple[int, Transaction]]:
+        found = attribute(commits, database.notifications, database.fences, self.tap.requests)
+        self._found += found
+        return found
+
+    def _is_effect(self, change: Change) -> bool:
+        return not change.table.startswith(f"{BOOKKEEPING}.") and change.table not in self.not_ours
+
+    def _tidy(self, change: Change) -> Change:
+        if change.op != "notify" and (relation := self.catalog.get(change.table)):
+            change.table = relation.root
+            if change.op == "delete" and change.old is not None:  # printed without its NULLs
+                change.old = dict.fromkeys(relation.columns) | change.old
+        return change
+
+
+def _commits(lines: list[tuple[Any, ...]]) -> list[Commit]:
+    commits, current = [], None
+    for lsn, xid, origin, data in lines:
+        if data == b"BEGIN":
+            current = Commit(xid, lsn)
+        elif current and data == b"COMMIT":
+            current.end_lsn, current.origin = lsn, origin or 0
+            commits.append(current)
+            current = None
+        elif current:
+            current.changes += read_line(data.decode(errors="replace"))
+    return commits
