@@ -15,6 +15,7 @@ from indoubt.database.control import Control
 from indoubt.database.database import Database
 from indoubt.database.setup import MissingRoles, SetUp, create_roles, install_helpers, run_setup, watch
 from indoubt.database.site import Site
+from indoubt.errors import OutOfOrder
 from indoubt.postgres.server import Node, Server
 from indoubt.recording import Transaction
 
@@ -124,19 +125,25 @@ class OwnSite(Site):
     async def _crash(self) -> None:
         old = self.database
         # Reading the change log would flush it, and so save the very commits that a crash should lose.
-        committed = await old.run(
-            "SELECT n, (pg_xact_commit_timestamp_origin(n::text::xid)).roident::int "
-            f"FROM generate_series({self._first_xid}, {_NEXT_XID} - 1) AS n"
+        # Origins are read now, because recovery does not bring them back.
+        origins: dict[int, int | None] = dict(
+            await old.run(
+                "SELECT n, (pg_xact_commit_timestamp_origin(n::text::xid)).roident::int "
+                f"FROM generate_series({self._first_xid}, {_NEXT_XID} - 1) AS n"
+            )
         )
         await self._retire(old)
         await old.node.start()
         self.database = await self._attach(old.node)
         survivors = await self._decode(self.database)
+        for commit in survivors:
+            if (origin := origins.pop(commit.xid, None)) is None:
+                raise OutOfOrder("a transaction committed just as the server crashed, so its sender is unknown")
+            commit.origin = origin
         self._keep(survivors, old)
         [(recovered,)] = await self.database.run("SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint")
-        for xid, origin in committed:
-            if origin and all(commit.xid != xid for commit in survivors):
-                self._note_vanished(old, origin, recovered)
+        for origin in filter(None, origins.values()):
+            self._note_vanished(old, origin, recovered)
         await self.database.run(f"SELECT pg_drop_replication_slot('{self._slot}')")
         await self._new_slot()
 

@@ -37,12 +37,17 @@ class Site:
         self.catalog = catalog
         self.tap = Tap()
         self.started = 0.0
-        self.not_ours: set[str] = set()
-        """Tables that a live checker made."""
+        self._watched = False
+        self._not_ours: set[str] = set()
         self._slot = slot
         self._channels: Sequence[str] = ()
         self._large_objects: str | None = None
         self._found: list[tuple[int, Transaction]] = []
+
+    async def disown_new_tables(self) -> None:
+        """What a live checker has made, and whatever it commits for itself, is not the case's doing."""
+        self._watched = True
+        self._not_ours = (await read_catalog(self.database.admin)).keys() - self.catalog.keys()
 
     async def begin(self, listen: Sequence[str] = (), ignore: Sequence[str] = ()) -> None:
         """Start the clock. From here on, what the proxy's clients commit is traced."""
@@ -105,13 +110,15 @@ class Site:
         # Other cases' timers share this thread.
         return await asyncio.to_thread(_commits, lines) if len(lines) > _MANY_LINES else _commits(lines)
 
-    def _keep(self, commits: Sequence[Commit], database: Database) -> list[tuple[int, Transaction]]:
-        found = attribute(commits, database.notifications, database.fences, self.tap.requests)
-        self._found += found
-        return found
+    def _keep(self, commits: Sequence[Commit], database: Database) -> None:
+        origins = {fence.origin for fence in database.fences}
+        for commit in () if self._watched else commits:
+            if commit.origin not in origins and (stray := next(filter(self._is_effect, commit.changes), None)):
+                raise CouldNotJudge(f"{stray.table} was changed by a connection that did not come through the proxy")
+        self._found += attribute(commits, database.notifications, database.fences, self.tap.requests)
 
     def _is_effect(self, change: Change) -> bool:
-        return not change.table.startswith(f"{BOOKKEEPING}.") and change.table not in self.not_ours
+        return not change.table.startswith(f"{BOOKKEEPING}.") and change.table not in self._not_ours
 
     def _tidy(self, change: Change) -> Change:
         if change.op != "notify" and (relation := self.catalog.get(change.table)):

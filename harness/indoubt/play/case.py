@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack
 from operator import attrgetter
 
 from indoubt import recording
-from indoubt.database.catalog import read_catalog
 from indoubt.database.site import Site
 from indoubt.play.callers import CALLERS
 from indoubt.play.job import Job
@@ -46,7 +45,7 @@ async def play_case(
         dsn = site.database.url()
         askers = {observer.name: await stack.enter_async_context(observer.watch(dsn)) for observer in observers}
         if observers:
-            site.not_ours = (await read_catalog(site.database.admin)).keys() - site.catalog.keys()
+            await site.disown_new_tables()
         await site.begin(scenario.listen, scenario.ignore)
         provider = None
         if any(step.call for intent in scenario.intents.values() for step in (*intent.sql, *intent.reworded)):
