@@ -1,0 +1,13 @@
+title: An acknowledged commit is newer than the copy that is restored
+setup: history.sql
+configs: [default]
+callers: [retry, confirm]
+intents:
+  credit:
+    sql: UPDATE accounts SET balance = balance + 100 WHERE id = 1
+    afterwards: restore
+probes:
+  balance: SELECT balance FROM accounts WHERE id = 1
+expect:
+  # The answer was true when it was given, and no caller is still there to learn otherwise.
+  all: {credit: lost, balance: 500}
