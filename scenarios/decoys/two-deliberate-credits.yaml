@@ -5,6 +5,7 @@ intents:
   first: &credit
     sql: UPDATE accounts SET balance = balance + 100 WHERE id = 1
   second: *credit
+twin: {of: redelivered-credit/retry, views: [wire, wal]}
 probes:
   balance: SELECT balance FROM accounts WHERE id = 1
 expect:

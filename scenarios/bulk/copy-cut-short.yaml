@@ -1,0 +1,17 @@
+title: The connection is cut while COPY waits for its rows, so none of them is kept
+setup: shop.sql
+configs: [default]
+callers: [retry, confirm]
+intents:
+  import:
+    sql:
+      sql: COPY orders (buyer, sku, qty) FROM STDIN (FORMAT csv)
+      data: |
+        ada,bolt,100
+        grace,washer,200
+        edsger,bolt,100
+    faults: [{kind: drop-request, at: 1}]
+probes:
+  loaded: SELECT count(*), sum(qty) FROM orders
+expect:
+  all: {import: once, loaded: "3, 400"}
