@@ -98,6 +98,7 @@ class Job:
             except Unresolved:
                 reported, again = "unknown", False
             attempt.end(back_to_pool=reported != "unknown" or caller.pools_after_silence)
+            self.stage.cues.note(self.name, "struck", number)  # or else its fault never will
             if not again:
                 return caller.report(reported)
             caller.before_retry(reported)
