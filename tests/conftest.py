@@ -1,0 +1,1 @@
+from support.corpus import corpus_run  # noqa: F401
