@@ -124,6 +124,9 @@ class OwnSite(Site):
 
     async def _crash(self) -> None:
         old = self.database
+        if self._standby and "paused" in self._standby_state:
+            await self._catch_up(self._standby)
+            self._standby_state.add("cut-off")  # it is replay that reconnects, so this one never will
         # Reading the change log would flush it, and so save the very commits that a crash should lose.
         # Origins are read now, because recovery does not bring them back.
         origins: dict[int, int | None] = dict(

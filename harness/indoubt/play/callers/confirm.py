@@ -46,7 +46,7 @@ class Confirm(Caller):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         # Its journal, which is written before anything is sent and outlives a redelivery.
-        self._parts = _parts(steps_of(job.intent.sql))
+        self._parts = parts(steps_of(job.intent.sql))
         self._history = ""
         self._tried: dict[int, list[str]] = defaultdict(list)
         self._part = 0
@@ -172,7 +172,7 @@ class Confirm(Caller):
         }
 
 
-def _parts(steps: Sequence[Step]) -> list[list[Step]]:
+def parts(steps: Sequence[Step]) -> list[list[Step]]:
     """Each outside call alone, and each run of SQL as one transaction."""
     runs = list(_runs(steps))
     marked = iter(with_ends([step for run in runs for step in run]))
