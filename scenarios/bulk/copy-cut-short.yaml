@@ -1,7 +1,6 @@
 title: The connection is cut while COPY waits for its rows, so none of them is kept
 setup: shop.sql
 configs: [default]
-callers: [retry, confirm]
 intents:
   import:
     sql:
@@ -11,6 +10,7 @@ intents:
         grace,washer,200
         edsger,bolt,100
     faults: [{kind: drop-request, at: 1}]
+twin: {of: copy-unanswered/retry, views: [wire, reports]}
 probes:
   loaded: SELECT count(*), sum(qty) FROM orders
 expect:

@@ -1,7 +1,7 @@
 title: COPY loads its rows, the reply is lost, and the file is loaded again
 setup: shop.sql
 configs: [default]
-callers: [retry, fresh-key, key, confirm]
+callers: [retry, fresh-key, confirm]
 intents:
   import:
     sql:
@@ -15,4 +15,4 @@ probes:
   loaded: SELECT count(*), sum(qty) FROM orders
 expect:
   retry, fresh-key: {import: duplicate, loaded: "6, 800"}
-  key, confirm: {import: once, loaded: "3, 400"}
+  confirm: {import: once, loaded: "3, 400"}

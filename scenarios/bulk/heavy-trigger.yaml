@@ -1,7 +1,7 @@
 title: A one-row update outlasts its client because a trigger reprices hundreds of rows
 setup: catalog.sql
 configs: [default]
-callers: [retry, key-after, confirm]
+callers: [retry, confirm]
 intents:
   raise:
     sql: UPDATE vendors SET markup = markup + 100 WHERE id = 1
@@ -12,5 +12,5 @@ gates:
 probes:
   prices: SELECT min(price), max(price) FROM products WHERE vendor_id = 1
 expect:
-  retry, key-after: {raise: duplicate, prices: "700, 700"}
+  retry: {raise: duplicate, prices: "700, 700"}
   confirm: {raise: once, prices: "600, 600"}

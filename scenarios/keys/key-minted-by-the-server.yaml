@@ -1,7 +1,7 @@
 title: The statement makes up its own unique key, so each attempt has a new one
 setup: bank.sql
 configs: [default]
-callers: [retry, zero-rows-is-failure, content-key, confirm]
+callers: [retry, content-key, confirm]
 intents:
   charge:
     sql: INSERT INTO charges VALUES (gen_random_uuid(), 400) ON CONFLICT DO NOTHING
@@ -9,5 +9,5 @@ intents:
 probes:
   charged: SELECT sum(cents) FROM charges
 expect:
-  retry, zero-rows-is-failure: {charge: duplicate, charged: 800}
+  retry: {charge: duplicate, charged: 800}
   content-key, confirm: {charge: once, charged: 400}

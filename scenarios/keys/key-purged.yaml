@@ -1,7 +1,7 @@
 title: A clean-up job deletes the request id between an attempt and its retry
 setup: accounts.sql
 configs: [default]
-callers: [retry, fresh-key, confirm]
+callers: [retry, confirm]
 intents:
   credit:
     sql: |

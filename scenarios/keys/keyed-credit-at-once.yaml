@@ -1,6 +1,7 @@
 title: An immediate retry waits on the first attempt's request id, then changes no rows
 setup: accounts.sql
 client: psql
+callers: [retry, confirm]
 intents:
   credit:
     sql: |

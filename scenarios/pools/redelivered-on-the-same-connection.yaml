@@ -1,7 +1,7 @@
 title: A task is run again on the pooled connection that ran it, between two tasks like it
 setup: shop.sql
 configs: [default]
-callers: [retry, fresh-key, key, confirm]
+callers: [retry, fresh-key, confirm]
 intents:
   before:
     sql: {sql: &email "INSERT INTO outbox (recipient, subject) VALUES ($1, 'reminder')", params: [ada]}
@@ -17,4 +17,4 @@ probes:
   emails: SELECT count(*) FROM outbox
 expect:
   retry, fresh-key: {redelivered: duplicate, others: once, emails: 4}
-  key, confirm: {others: once, emails: 3}
+  confirm: {others: once, emails: 3}

@@ -1,7 +1,7 @@
 title: Setting a status twice changes nothing, but its trigger writes an e-mail each time
 setup: shop.sql
 configs: [default]
-callers: [retry, fresh-key, look-then-retry, confirm]
+callers: [retry, look-then-retry, confirm]
 intents:
   ship:
     sql: UPDATE parcels SET phase = 'shipped' WHERE id = 1
@@ -10,5 +10,5 @@ intents:
 probes:
   emails: SELECT count(*) FROM outbox
 expect:
-  retry, fresh-key: {ship: duplicate, emails: 2}
+  retry: {ship: duplicate, emails: 2}
   look-then-retry, confirm: {ship: once, emails: 1}

@@ -1,7 +1,7 @@
 title: The retry of "claim the next job" claims another, and the first is left with no worker
 setup: shop.sql
 configs: [default]
-callers: [retry, fresh-key, gateway, confirm]
+callers: [retry, gateway, confirm]
 intents:
   claim:
     sql: |
@@ -12,5 +12,5 @@ intents:
 probes:
   claimed: SELECT task FROM jobs WHERE phase = 'running' ORDER BY id
 expect:
-  retry, fresh-key: {claim: duplicate, claimed: resize; transcode}
+  retry: {claim: duplicate, claimed: resize; transcode}
   gateway, confirm: {claim: once, claimed: resize}

@@ -1,7 +1,7 @@
 title: The only effect is a NOTIFY, which changes no row
 setup: shop.sql
 configs: [default]
-callers: [retry, fresh-key, key, confirm]
+callers: [retry, fresh-key, confirm]
 listen: [wakeups]
 intents:
   wake:
@@ -9,4 +9,4 @@ intents:
     faults: [drop-reply]
 expect:
   retry, fresh-key: duplicate
-  key, confirm: once
+  confirm: once

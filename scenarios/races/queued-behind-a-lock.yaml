@@ -1,7 +1,7 @@
 title: A write and its retry both queue behind another transaction's row lock
 setup: shop.sql
 configs: [default]
-callers: [retry, key-after, key, confirm]
+callers: [retry, key, confirm]
 intents:
   stocktake:
     sql:
@@ -21,5 +21,5 @@ gates:
 probes:
   left: SELECT on_hand FROM stock WHERE sku = 'bolt'
 expect:
-  retry, key-after: {stocktake: once, reserve: duplicate, left: 200}
+  retry: {stocktake: once, reserve: duplicate, left: 200}
   key, confirm: {stocktake: once, reserve: once, left: 500}

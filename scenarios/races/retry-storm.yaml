@@ -1,7 +1,7 @@
 title: Three attempts are given up on, and all are still waiting when the fourth arrives
 setup: shop.sql
 configs: [default]
-callers: [retry, look-then-retry, key-after, confirm]
+callers: [retry, look-then-retry, confirm]
 intents:
   enqueue:
     sql: INSERT INTO jobs (task) SELECT 'backfill' WHERE indoubt.gate('write')

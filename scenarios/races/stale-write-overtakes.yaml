@@ -1,4 +1,4 @@
-title: A late request sets a value again after a newer write has replaced it
+title: An abandoned attempt sets a value again after a newer write has replaced it
 setup: shop.sql
 configs: [default]
 callers: [retry, look-then-retry, confirm]
@@ -6,6 +6,7 @@ intents:
   upgrade:
     sql: UPDATE memberships SET tier = 'silver' WHERE id = 1 AND indoubt.gate('write')
     look: SELECT 1 FROM memberships WHERE tier = 'silver'
+    # Only the first attempt is slow.
     reworded: UPDATE memberships SET tier = 'silver' WHERE id = 1
     timeout: blocked
     faults: [abandon]

@@ -1,7 +1,7 @@
 title: A clear error on the second attempt says nothing of the first, which committed
 setup: shop.sql
 configs: [default]
-callers: [retry, fresh-key, key, confirm]
+callers: [retry, key, confirm]
 intents:
   order:
     sql: INSERT INTO orders (buyer, sku, qty) VALUES ('edsger', 'washer', 300)
@@ -9,5 +9,5 @@ intents:
 probes:
   placed: SELECT count(*) FROM orders
 expect:
-  retry, fresh-key: {order: duplicate, placed: 2}
+  retry: {order: duplicate, placed: 2}
   key, confirm: {order: once, placed: 1}

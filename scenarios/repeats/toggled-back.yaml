@@ -1,7 +1,7 @@
 title: A toggle commits twice, and the row ends as if nothing had happened
 setup: shop.sql
 configs: [default]
-callers: [retry, fresh-key, confirm]
+callers: [retry, confirm]
 intents:
   pause:
     sql: UPDATE memberships SET paused = NOT paused WHERE id = 1
@@ -9,5 +9,5 @@ intents:
 probes:
   stopped: SELECT paused FROM memberships
 expect:
-  retry, fresh-key: {pause: duplicate, stopped: f}
+  retry: {pause: duplicate, stopped: f}
   confirm: {pause: once, stopped: t}

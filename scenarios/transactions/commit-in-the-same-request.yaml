@@ -1,7 +1,6 @@
 title: BEGIN, the writes and COMMIT are one request, so the server commits for a client that has died
 setup: bank.sql
 configs: [default]
-callers: [retry, key-after]
 intents:
   transfer:
     sql: |

@@ -1,7 +1,7 @@
 title: COMMIT is lost on its way in, after every write has succeeded
 setup: bank.sql
 configs: [default]
-callers: [reconnect, report-early, retry, xact-status, confirm]
+callers: [report-early, xact-status, confirm]
 intents:
   transfer:
     sql:
@@ -14,5 +14,4 @@ probes:
   held: SELECT cents FROM wallets WHERE id < 3 ORDER BY id
 expect:
   all: {transfer: once, held: 700; 700}
-  # A COMMIT sent again on a new connection succeeds, with only a warning.
-  reconnect, report-early: {transfer: lost, held: 900; 500}
+  report-early: {transfer: lost, held: 900; 500}

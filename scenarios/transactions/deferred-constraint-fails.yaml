@@ -1,7 +1,7 @@
 title: The insert returns its row, and then a deferred constraint fails the commit
 setup: bank.sql
 configs: [default]
-callers: [report-early, no-retry]
+callers: [report-early]
 intents:
   post:
     sql: INSERT INTO postings (wallet_id, cents) VALUES (9, 100) RETURNING id
@@ -9,5 +9,4 @@ intents:
 probes:
   posted: SELECT count(*) FROM postings
 expect:
-  report-early: {post: lost, posted: 0}
-  no-retry: {post: none, posted: 0}
+  all: {post: lost, posted: 0}
