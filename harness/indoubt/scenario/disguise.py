@@ -33,7 +33,8 @@ class Disguise:
             return
         vocabulary = Document.read(bundled.CORPUS / "vocabulary.yaml").validate(TypeAdapter(_Vocabulary))
         chance = random.Random(seed)
-        factor = chance.randrange(2, 98)
+        # Large enough that no new amount is an old one.
+        factor = max(vocabulary.amounts) // min(vocabulary.amounts) + chance.randrange(1, 86)
         # Drawn without replacement, so that no two names meet.
         numbers = chance.sample(range(len(_SYLLABLES) ** 4), len(vocabulary.names))
         self._words = {name: _word(number) for name, number in zip(vocabulary.names, numbers, strict=True)}
