@@ -43,7 +43,8 @@ DOUBLED = {
         "INSERT INTO t VALUES (1)", {}, {"s.t": {"insert": 1}},
     ),
     "psql-text": (
-        "CREATE TABLE t (s text)", "INSERT INTO t VALUES (':USER \\! ;'), ($$;\\g$$); INSERT INTO t VALUES ('é'); -- it's",
+        "CREATE TABLE t (s text)",
+        "INSERT INTO t VALUES (':USER \\! ;'), ($$;\\g$$); INSERT INTO t VALUES ('é'); -- it's",
         {"client": "psql"}, {"t": {"insert": 3}},
     ),
     "foreign-ignored": (TABLE + FOREIGN, "UPDATE t SET n = n + 1", {"ignore": ["far"]}, {"t": {"update": 1}}),

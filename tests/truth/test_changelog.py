@@ -68,7 +68,8 @@ def test_any_names_and_values_are_read_back(changes_of, schema, table, kind, col
 def test_arrays_bits_numbers_and_bytes(changes_of):
     [change] = changes_of(
         "CREATE TABLE kinds (a text[], b bit(3), n numeric, f float8, y bytea, t timestamp(0), o bool, j jsonb)",
-        """INSERT INTO kinds VALUES (ARRAY['it''s', 'a]:b'], '101', -1.5, 'NaN', 'ab', '2030-01-02', true, '{"a": 1}')""",
+        """INSERT INTO kinds VALUES (ARRAY['it''s', 'a]:b'], '101', -1.5, 'NaN', 'ab',
+           '2030-01-02', true, '{"a": 1}')""",
     )
     assert change.new == {
         "a": "{it's,a]:b}",

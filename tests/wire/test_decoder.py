@@ -44,7 +44,10 @@ COPY = "COPY t FROM STDIN"
 
 # Turns of (client bytes, server bytes), and each request as (kind, sql, params, tag or error).
 CONVERSATIONS = {
-    "simple": ([(q("BEGIN; X"), done("BEGIN") + done("UPDATE 2") + IN_TRANSACTION)], [("execute", "BEGIN; X", [], "UPDATE 2")]),
+    "simple": (
+        [(q("BEGIN; X"), done("BEGIN") + done("UPDATE 2") + IN_TRANSACTION)],
+        [("execute", "BEGIN; X", [], "UPDATE 2")],
+    ),
     "extended": (
         [(parse("X $1") + bind(b"a", None) + EXECUTE + SYNC, PARSED + BOUND + done("UPDATE 1") + READY)],
         [("execute", "X $1", ["a", None], "UPDATE 1")],
@@ -69,7 +72,12 @@ CONVERSATIONS = {
             (parse("X") + bind() + EXECUTE + FLUSH + parse("Y") + bind() + EXECUTE + FLUSH, error("42601")),
             (SYNC + q("Z"), READY + done("SELECT 0") + READY),
         ],
-        [("execute", "X", [], "42601"), ("execute", "Y", [], ""), ("sync", "", [], ""), ("execute", "Z", [], "SELECT 0")],
+        [
+            ("execute", "X", [], "42601"),
+            ("execute", "Y", [], ""),
+            ("sync", "", [], ""),
+            ("execute", "Z", [], "SELECT 0"),
+        ],
     ),
     "the commit fails after the row": (
         [(parse("X") + bind() + EXECUTE + SYNC, PARSED + BOUND + done("INSERT 0 1") + error("23505") + READY)],
@@ -80,7 +88,10 @@ CONVERSATIONS = {
         [("copy-start", COPY, [], ""), ("copy-data", COPY, ["1\n"], "COPY 1")],
     ),
     "copy ignores the first Sync": (
-        [(parse(COPY) + bind() + EXECUTE + SYNC, PARSED + BOUND + COPY_IN), (DATA + COPY_DONE + SYNC, done("COPY 1") + READY)],
+        [
+            (parse(COPY) + bind() + EXECUTE + SYNC, PARSED + BOUND + COPY_IN),
+            (DATA + COPY_DONE + SYNC, done("COPY 1") + READY),
+        ],
         [("copy-start", COPY, [], ""), ("copy-data", COPY, ["1\n"], "COPY 1"), ("sync", "", [], "")],
     ),
     "copy data that does not wait": (
@@ -95,7 +106,7 @@ CONVERSATIONS = {
         [(b"", message(b"A", b"\0\0\0\0c\0\0")), (q("X"), message(b"S", b"a\0b\0") + done("SET") + READY)],
         [("execute", "X", [], "SET")],
     ),
-}  # fmt: skip
+}
 
 
 def converse(turns, cut):
