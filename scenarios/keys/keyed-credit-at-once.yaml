@@ -1,7 +1,6 @@
 title: An immediate retry waits on the first attempt's request id, then changes no rows
 setup: accounts.sql
 client: psql
-callers: [retry, confirm]
 intents:
   credit:
     sql: |

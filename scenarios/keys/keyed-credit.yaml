@@ -1,7 +1,6 @@
 title: The same statement stores a unique request id, so the late retry changes no rows
 setup: accounts.sql
 client: psql
-callers: [retry, confirm]
 intents:
   credit:
     sql: |

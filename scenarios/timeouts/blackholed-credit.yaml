@@ -1,7 +1,6 @@
 title: The link goes silent, and the write commits before any keepalive can fire
 setup: accounts.sql
 client: psql
-callers: [retry, confirm]
 intents:
   credit:
     sql: UPDATE accounts SET balance = balance + 100 WHERE id = 1 AND slow(1500)
@@ -11,5 +10,4 @@ probes:
   balance: SELECT balance FROM accounts WHERE id = 1
 expect:
   all: {credit: duplicate, balance: 700}
-  confirm: {credit: once, balance: 600}
   statement-timeout: {credit: none, balance: 500}

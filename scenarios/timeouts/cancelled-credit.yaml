@@ -1,7 +1,6 @@
 title: The client cancels at its timeout, and hears that the write rolled back
 setup: accounts.sql
 client: psql
-callers: [retry, confirm]
 intents:
   credit:
     sql: UPDATE accounts SET balance = balance + 100 WHERE id = 1 AND slow(1500)

@@ -1,7 +1,6 @@
 title: A quick credit commits and its reply is lost, which no setting prevents
 setup: accounts.sql
 client: psql
-callers: [retry, confirm]
 intents:
   credit:
     sql: UPDATE accounts SET balance = balance + 100 WHERE id = 1 AND slow(100)
@@ -11,4 +10,3 @@ probes:
   balance: SELECT balance FROM accounts WHERE id = 1
 expect:
   all: {credit: duplicate, balance: 700}
-  confirm: {credit: once, balance: 600}

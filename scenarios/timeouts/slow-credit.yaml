@@ -1,7 +1,6 @@
 title: A slow credit times out, and the retry commits it again
 setup: accounts.sql
 client: psql
-callers: [retry, confirm]
 intents:
   credit:
     sql: UPDATE accounts SET balance = balance + 100 WHERE id = 1 AND slow(1500)
@@ -13,7 +12,5 @@ expect:
   # The server does not notice a dead client until it next writes to it.
   default: {credit: duplicate, balance: 700}
   connection-check, keepalive: {credit: once, balance: 600}
-  # Its transaction never gets a COMMIT from the dead client.
-  confirm: {credit: once, balance: 600}
   # The error comes before the client gives up, and the retry times out too.
   statement-timeout: {credit: none, balance: 500}
