@@ -14,10 +14,11 @@ from indoubt.commands.new_checker import new_checker
 from indoubt.commands.schema import schema
 from indoubt.commands.score import score
 from indoubt.commands.show import show
+from indoubt.commands.sweep import sweep
 from indoubt.errors import BadInput, CouldNotJudge, IndoubtError
 from indoubt.report.text import plain
 
-COMMANDS = [bench, score, compare, show, new_checker, schema]
+COMMANDS = [bench, sweep, score, compare, show, new_checker, schema]
 
 
 @click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 80})

@@ -1,1 +1,35 @@
-"""The pytest plugin."""
+"""The `indoubt` fixture. pytest loads this in every run, so the rest is imported only when a test asks for it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from indoubt.sweep.fixture import SharedLab, Sweeper
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("indoubt").addoption(
+        "--indoubt-backend",
+        choices=["auto", "docker", "embedded"],
+        default="auto",
+        help="Where the indoubt fixture's Postgres runs (default: auto).",
+    )
+
+
+@pytest.fixture(scope="session")
+def _indoubt_lab(pytestconfig: pytest.Config) -> Iterator["SharedLab"]:
+    from indoubt.sweep.fixture import SharedLab
+
+    lab = SharedLab(pytestconfig.getoption("indoubt_backend"))
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def indoubt(_indoubt_lab: "SharedLab", request: pytest.FixtureRequest) -> "Sweeper":
+    """`indoubt.sweep(lambda url: credit(url), setup="schema.sql")` fails the test if a fault makes it go wrong."""
+    from indoubt.sweep.fixture import Sweeper
+
+    return Sweeper(_indoubt_lab, request.path.parent)

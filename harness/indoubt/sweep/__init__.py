@@ -1,1 +1,1 @@
-"""Faulting a user's own program at every point."""
+"""Finds the places where a user's own program can commit twice: a clean run, then one run for each point."""

@@ -121,6 +121,10 @@ class Link:
         self._server_closed = True
         self._outbox.put_nowait(None)
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._unanswered)
+
     async def drained(self) -> None:
         """Wait until the server has answered all that it has been given."""
         while self._unanswered:

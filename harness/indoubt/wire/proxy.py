@@ -46,6 +46,15 @@ class Proxy(ABC):
         while self._serving:
             await asyncio.wait(self._serving)
 
+    async def wind_up(self) -> None:
+        """For when the clients are done: take no more, end the connections that they left open, and settle."""
+        self.close()
+        while self._serving:
+            for link in self.links:
+                if not link.client_gone.is_set():
+                    link.end_when_idle()
+            await asyncio.wait(self._serving, timeout=0.05)  # one may still be logging in
+
     def _accept(self) -> None:
         with suppress(BlockingIOError, ConnectionError):
             accepted, _ = self._listener.accept()
@@ -83,6 +92,8 @@ class PostgresProxy(Proxy):
     def __init__(self, tasks: asyncio.TaskGroup, tap: Tap, plan: Plan, database: Database) -> None:
         super().__init__(tasks, tap, plan)
         self._database = database
+        self.refused_databases: list[str] = []
+        """What clients asked for instead of this proxy's own. Nothing would see their writes."""
 
     async def _open(self, accepted: socket.socket, cleanup: ExitStack) -> Link | None:
         try:
@@ -97,11 +108,16 @@ class PostgresProxy(Proxy):
                 if isinstance(link, PostgresLink) and link.pid == int.from_bytes(opening[8:12]):
                     await link.cancel(opening)
             return None
+        parameters = startup.parameters(opening)
+        if (wanted := parameters.get("database") or parameters.get("user", "")) != self._database.name:
+            self.refused_databases.append(wanted)
+            client.write(startup.refusal(f'indoubt serves only the database "{self._database.name}" here'))
+            return None
         server = await connect(self._database.node.port)
         cleanup.callback(server.writer.close)
         server.write(opening)
         pid, greeting = await startup.authenticate(client, server)
-        link = PostgresLink(client, server, self._tap, self._plan, self._database, startup.parameters(opening))
+        link = PostgresLink(client, server, self._tap, self._plan, self._database, parameters)
         link.pid = pid
         await self._database.enrol(link, lambda sql: startup.ask(server, sql))
         client.write(greeting)

@@ -10,7 +10,7 @@ import ssl
 import struct
 
 from indoubt.errors import OutOfOrder
-from indoubt.wire.decoder import PostgresFraming, query
+from indoubt.wire.decoder import PostgresFraming, message, query
 from indoubt.wire.framing import ProtocolError
 from indoubt.wire.link import CHUNK, Stream
 
@@ -54,6 +54,10 @@ async def read_startup(client: Stream) -> bytes:
 def parameters(startup: bytes) -> dict[str, str]:
     words = startup[8:].decode(errors="replace").split("\0")
     return {name: value for name, value in zip(words[::2], words[1::2], strict=False) if name}
+
+
+def refusal(text: str) -> bytes:
+    return message(b"E", b"SFATAL\0VFATAL\0C3D000\0M" + text.encode() + b"\0\0")
 
 
 async def authenticate(client: Stream, server: Stream) -> tuple[int, bytes]:

@@ -1,0 +1,156 @@
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from indoubt.commands import options
+from indoubt.durations import parse_duration
+from indoubt.errors import BadInput
+from indoubt.sweep.options import AGENT_TIMEOUT, DEADLINE, HOLD, Options
+
+if TYPE_CHECKING:
+    from indoubt.postgres.server import Backend
+    from indoubt.sweep.result import Sweep
+    from indoubt.sweep.trial import Subject
+
+_MOST_INPUT = 32 * 2**20
+_NOT_REPEATED = ("only", "quick", "exhaustive", "out", "jobs", "command")
+_STYLES = {"safe:": "bold green", "unsafe:": "bold red", "inconclusive:": "bold yellow"}
+
+
+def duration(flag: str, text: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    def parse(context: click.Context, parameter: click.Parameter, given: str | None) -> float | None:
+        try:
+            return None if given is None else parse_duration(given)
+        except ValueError as error:
+            raise click.BadParameter(f"{error}.") from None
+
+    return click.option(flag, callback=parse, metavar="TIME", help=text)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--setup", type=options.PATH, metavar="FILE.sql", help="SQL that builds the database.")
+@click.option("--setup-command", metavar="CMD", help="A shell command that builds it, such as your migrations.")
+@click.option("--ignore", multiple=True, metavar="TABLE[.COLUMN]", help="Leave this out. May be repeated.")
+@click.option("--rerun", type=click.IntRange(0, 100), default=0, metavar="N", help="Rerun a failure up to N times.")
+@click.option("--quick", is_flag=True, help="Only lost replies and late requests, where a write commits.")
+@click.option("--all", "exhaustive", is_flag=True, help="Every repeat of every request, however many runs it takes.")
+@click.option("--only", metavar="POINT", help="One point, as a report names it.")
+@duration("--hold", f"The longest that a message is held (default: {HOLD:g}s).")
+@duration("--deadline", f"When a command counts as hung (default: {DEADLINE:g}s).")
+@click.option("--mcp", "tool", metavar="TOOL", help="COMMAND is an MCP server. Call this tool as an agent would.")
+@click.option("--args", "arguments", metavar="JSON", help="The tool's arguments. {operation_id} is a reused key.")
+@duration("--timeout", f"The agent's patience after the fault (default: {AGENT_TIMEOUT:g}s).")
+@options.backend
+@options.jobs
+@click.option("--out", type=options.PATH, metavar="DIR", help="Write sweep.json, junit.xml and recordings here.")
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+def sweep(
+    command: tuple[str, ...],
+    tool: str | None,
+    arguments: str | None,
+    timeout: float | None,
+    hold: float | None,
+    deadline: float | None,
+    backend: "Backend",
+    out: Path | None,
+    **chosen: Any,
+) -> int:
+    """Find where your own program commits twice.
+
+    COMMAND runs once cleanly, then once for each request and fault, each time on a fresh database. It gets
+    DATABASE_URL, the PG* variables, JDBC_URL and INDOUBT_OPERATION_ID. It should exit with 0 for done, 75 for unknown
+    and anything else for failed.
+    """
+    import asyncio
+    from contextlib import nullcontext
+
+    from indoubt.postgres.server import without_pg_environment
+    from indoubt.report.folder import open_folder
+    from indoubt.scenario.document import read_text
+    from indoubt.sweep.report import FILES, write_files
+
+    settings = Options(hold=hold or max(HOLD, (timeout or 0) + 1), deadline=deadline or DEADLINE, **chosen)
+    if settings.setup:
+        read_text(settings.setup)  # refuse a bad file before a server is started
+    subject = _subject(command, tool, arguments, timeout)
+    with open_folder(out, "sweep", FILES) if out else nullcontext() as folder:
+        with without_pg_environment():
+            result = asyncio.run(_sweep(backend, subject, settings))
+        if folder:
+            write_files(folder, result)
+        _print(result)
+    return result.exit_code
+
+
+def _subject(command: tuple[str, ...], tool: str | None, arguments: str | None, timeout: float | None) -> "Subject":
+    words = list(_options_to_repeat(click.get_current_context()))
+
+    def reproduce(point: str) -> str:
+        return shlex.join(["indoubt", "sweep", *words, "--only", point, "--", *command])
+
+    if tool is not None:
+        from indoubt.sweep.agent import Agent
+
+        return Agent(command, tool, arguments or "{}", timeout or AGENT_TIMEOUT, reproduce)
+    if arguments is not None or timeout is not None:
+        raise BadInput("--args and --timeout are for an MCP tool. Name it with --mcp, or see --hold and --deadline")
+    from indoubt.sweep.subjects import Command
+
+    stdin = _read_stdin()
+    return Command(command, lambda point: reproduce(point) + ("  # with the same input" if stdin else ""), stdin)
+
+
+def _options_to_repeat(context: click.Context) -> Iterator[str]:
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        if name not in _NOT_REPEATED and context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
+            given = context.params[name]
+            for value in given if isinstance(given, tuple) else [given]:
+                yield from (parameter.opts[0], f"{value:g}s" if isinstance(value, float) else str(value))
+
+
+def _read_stdin() -> bytes:
+    """Every run gets the same input. A terminal, or a pipe that has nothing to say, counts as none."""
+    import select
+
+    given = bytearray()
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    while select.select([sys.stdin], [], [], DEADLINE if given else 0.05)[0]:
+        if not (more := os.read(sys.stdin.fileno(), 1 << 20)):
+            return bytes(given)
+        given += more
+        if len(given) > _MOST_INPUT:
+            raise BadInput(f"standard input is over the limit of {_MOST_INPUT >> 20} MB. Have the command read a file")
+    if given:
+        raise BadInput(f"standard input did not end within {DEADLINE:g} s. Redirect it from a file, or from /dev/null")
+    return b""
+
+
+async def _sweep(backend: "Backend", subject: "Subject", settings: Options) -> "Sweep":
+    from indoubt.report.terminal import progress
+    from indoubt.report.text import emit, plain
+    from indoubt.sweep import flow
+    from indoubt.sweep.lab import Lab
+
+    async with Lab.open(backend) as lab:
+        emit(plain(f"PostgreSQL {lab.server.version}, {lab.server.backend} back end: {lab.server.why}") + "\n")
+        return await flow.sweep(lab, subject, settings, lambda runs: progress("Sweeping", runs))
+
+
+def _print(result: "Sweep") -> None:
+    from indoubt.report.terminal import say
+    from indoubt.report.text import emit
+    from indoubt.sweep.report import report
+
+    for line in report(result).splitlines():
+        word = line.partition(" ")[0]
+        if style := _STYLES.get(word, "bold" if word.isupper() else ""):
+            say(line, style)
+        else:
+            emit(line)  # a command to paste must not be wrapped

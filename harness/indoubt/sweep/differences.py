@@ -1,0 +1,119 @@
+"""How a run's rows end otherwise than the clean run's, in words, and what was left out of the comparison."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+
+from indoubt.recording import Change, Recording, Row, Table
+from indoubt.report.text import count, plain
+from indoubt.report.timeline import MAX_VALUE, describe_change
+from indoubt.sweep.trial import INTENT
+from indoubt.truth.effects import Window, without_ignored
+from indoubt.truth.stories import Author, Stories, Story
+
+MOST_LINES = 12
+_EXAMPLES = 2
+
+
+class _Side:
+    """One run's rows: those that were there before it by identity, and those that it added by table."""
+
+    def __init__(self, changes: Iterable[Change], recording: Recording, window: Window) -> None:
+        authored = ((change, Author(INTENT, 1)) for change in without_ignored(changes, recording.ignore))
+        self.window = window
+        self.stories = Stories(authored, recording.tables, window)
+        self.touched: dict[tuple[str, Hashable], Story] = {}
+        self.added: dict[str, list[Story]] = defaultdict(list)
+        for story in self.stories.by_intent()[INTENT]:
+            if story.start is not None or story.identity == "object":
+                self.touched[story.table, story.identity] = story
+            elif story.end is not None:
+                self.added[story.table].append(story)
+
+    def unmatched(self, table: str, other: "_Side") -> Iterator[Story]:
+        theirs = Counter(other.stories.shape(story, story.end) for story in other.added[table])
+        for story in self.added[table]:
+            theirs[shape := self.stories.shape(story, story.end)] -= 1
+            if theirs[shape] < 0:
+                yield story
+
+
+def differences(recording: Recording) -> list[str]:
+    """Such as `accounts[id=1].balance: clean 100, now 200`."""
+    reference = recording.reference
+    assert reference
+    clean = _Side(
+        reference.changes[INTENT], recording, Window(reference.started, reference.seconds, recording.utc_offset)
+    )
+    now = _Side(_changes(recording), recording, _window(recording))
+    lines: list[str] = []
+    for which, story in (clean.touched | now.touched).items():
+        ends = [side.touched[which].end if which in side.touched else story.start for side in (clean, now)]
+        lines += _row_lines(story, recording.tables.get(story.table), ends, clean.window, now.window)
+    for table in sorted(clean.added.keys() | now.added.keys()):
+        lines += _added_lines(table, recording.tables.get(table), clean, now)
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [f"and {len(lines) - MOST_LINES} more"]
+    return lines
+
+
+def not_compared(clean: Recording) -> list[str]:
+    window = _window(clean)
+    found = {f"{name} (ignored)": None for name in clean.ignore}
+    for change in without_ignored(_changes(clean), clean.ignore):
+        generated = clean.tables.get(change.table, Table()).generated
+        for column, value in (change.new or {}).items():
+            if change.old and change.old.get(column) == value:
+                continue
+            if column in generated:
+                found[f"{change.table}.{column} (serial)"] = None
+            elif window.is_arbitrary(value):
+                found[f"{change.table}.{column} ({'time' if window.is_now(value) else 'uuid'})"] = None
+    return [*found, "sequences", "anything outside the database"]
+
+
+def _row_lines(story: Story, table: Table | None, ends: list[Row | None], then: Window, now: Window) -> Iterator[str]:
+    before, after = ends
+    if story.identity == "object":
+        if before != after:
+            yield f"{story.table}: clean {_done_to(before)}, now {_done_to(after)}"
+        return
+    start = story.start or {}
+    key = (table.key if table else []) or list(start)[:2]
+    row = f"{story.table}[{','.join(f'{column}={_shown(start.get(column))}' for column in key)}]"
+    if before is None or after is None:
+        if before != after:
+            yield f"{row}: clean {'deleted' if before is None else 'kept'}, now {'kept' if after else 'deleted'}"
+        return
+    for column, value in after.items():
+        was = before.get(column)
+        if was != value and not (then.is_arbitrary(was) and now.is_arbitrary(value)):
+            yield f"{row}.{column}: clean {_shown(was)}, now {_shown(value)}"
+
+
+def _added_lines(name: str, table: Table | None, clean: _Side, now: _Side) -> Iterator[str]:
+    surplus = len(now.added[name]) - len(clean.added[name])
+    if not surplus:
+        return
+    more, fewer, word = (now, clean, "extra") if surplus > 0 else (clean, now, "missing")
+    noun = "notification" if more.added[name][0].steps[0][0] == "notify" else "new row"
+    yield f"{name}: clean {count(len(clean.added[name]), noun)}, now {len(now.added[name])}"
+    for story in list(more.unmatched(name, fewer))[-min(abs(surplus), _EXAMPLES) :]:
+        key = table.key if table else []
+        row = {c: value for c, value in (story.end or {}).items() if c in key or not more.window.is_arbitrary(value)}
+        yield f"  {word}: {describe_change(Change(table=name, op='insert', new=row), table).removeprefix('insert ')}"
+
+
+def _done_to(state: Row | None) -> str:
+    return "absent" if state is None else " and ".join(state) or "untouched"
+
+
+def _shown(value: str | None) -> str:
+    return "NULL" if value is None else plain(value, MAX_VALUE)
+
+
+def _changes(recording: Recording) -> Iterator[Change]:
+    return (change for commit in recording.transactions for change in commit.changes)
+
+
+def _window(recording: Recording) -> Window:
+    return Window(recording.started, recording.seconds, recording.utc_offset)

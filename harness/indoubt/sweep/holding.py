@@ -1,0 +1,96 @@
+"""Decides when a held request or reply goes on, from what the wire shows of a program that we cannot see into.
+
+The client has reacted once it hangs up, cancels, ends, or sends more than it did in the clean run. After that the
+message goes on when the retry waits for a lock, when the program has finished, or when the client seems to be waiting
+for this very message. At the limit it goes on regardless.
+"""
+
+import asyncio
+import time
+
+from indoubt.database.database import Database
+from indoubt.wire.faults import Strike
+from indoubt.wire.link import Exchange
+from indoubt.wire.postgres_link import PostgresLink
+
+_POLL = 0.01
+_QUIET = 0.3
+
+
+class Holder:
+    """A sweep's `Scene`."""
+
+    def __init__(self, limit: float, database: Database) -> None:
+        self.began = asyncio.Event()
+        self.finished = False
+        """Set once the subject has made its last attempt."""
+        self.reacted = False
+        self._limit = limit
+        self._database = database
+        self._held: Exchange | None = None
+        self._since: float | None = None
+        self._latest_sign = time.monotonic()
+        self._blocked: list[Exchange] = []
+
+    def note_request(self, exchange: Exchange, *, is_extra: bool) -> None:
+        assert isinstance(exchange.link, PostgresLink)
+        self._latest_sign = time.monotonic()
+        self._since = self._since or self._latest_sign
+        self.reacted |= is_extra and self.began.is_set()
+        exchange.link.on_blocked = self._note_blocked if self._held else None
+
+    def note_new_attempt(self) -> None:
+        """The limit runs afresh from its first request, so that a slow start cannot change the order of events."""
+        self.reacted |= self.began.is_set()
+        self._since, self._latest_sign = None, time.monotonic()
+
+    async def hold(self, strike: Strike, exchange: Exchange) -> None:
+        link = exchange.link
+        assert isinstance(link, PostgresLink)
+        what = "reply" if exchange.delivered.is_set() else "request"
+        link.tap.note("wire", f"the {what} is held", link.number)
+        link.cancel_seen.clear()
+        self._held, self._since, connections = exchange, time.monotonic(), link.tap.connections
+        self.began.set()
+        while not self._is_due(link, connections, is_reply=what == "reply"):
+            await asyncio.sleep(_POLL)
+        self._held, self._latest_sign = None, time.monotonic()
+        link.tap.note("wire", f"the held {what} goes on", link.number)
+
+    async def upset(self, strike: Strike, exchange: Exchange) -> None:
+        raise ValueError(f"a sweep has no {strike.kind} fault")
+
+    async def finish(self) -> None:
+        """For a subject that lives on after its last attempt: let its abandoned work run to the end."""
+        self.finished = True
+        limit = time.monotonic() + self._limit
+        while self._held or any(link.is_busy for link in self._open_links()) or self._may_go_on():
+            if time.monotonic() > limit and not self._held:
+                return
+            await asyncio.sleep(_POLL)
+            if any(link.is_busy for link in self._open_links()):
+                self._latest_sign = time.monotonic()
+
+    def _may_go_on(self) -> bool:
+        return bool(self._open_links()) and not self._is_quiet()
+
+    def _open_links(self) -> list[PostgresLink]:
+        return [link for link in self._database.links if not link.client_gone.is_set()]
+
+    def _is_quiet(self) -> bool:
+        return time.monotonic() - self._latest_sign > _QUIET
+
+    def _is_due(self, link: PostgresLink, connections: int, *, is_reply: bool) -> bool:
+        gone = link.client_gone.is_set()
+        if not self.reacted and (gone or link.cancel_seen.is_set() or self.finished):
+            self.reacted, self._latest_sign = True, time.monotonic()
+        if self.finished or (gone and is_reply) or time.monotonic() - (self._since or float("inf")) > self._limit:
+            return True
+        waiting = [blocked.link.number for blocked in self._blocked if not blocked.over.is_set()]
+        # On a connection that was already open, whoever waits may be another thread rather than the retry.
+        retry_waits = any(number > connections for number in waiting)
+        return self.reacted and (retry_waits or (self._is_quiet() and (bool(waiting) or not gone)))
+
+    def _note_blocked(self, exchange: Exchange) -> None:
+        exchange.link.tap.note("server", "waits for a lock", exchange.link.number)
+        self._blocked.append(exchange)

@@ -1,0 +1,34 @@
+"""What a user may choose about a sweep, from the command line or from pytest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from indoubt.errors import BadInput
+
+HOLD = 1.5
+DEADLINE = 30.0
+AGENT_TIMEOUT = 0.5
+MOST_JOBS = 64
+
+
+@dataclass(frozen=True)
+class Options:
+    setup: Path | None = None
+    setup_command: str | None = None
+    ignore: Sequence[str] = ()
+    rerun: int = 0
+    quick: bool = False
+    exhaustive: bool = False
+    only: str | None = None
+    hold: float = HOLD
+    deadline: float = DEADLINE
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.setup and self.setup_command:
+            raise BadInput("--setup and --setup-command both build the database. Give one of them")
+        if self.jobs is not None and not 1 <= self.jobs <= MOST_JOBS:
+            raise BadInput(f"--jobs {self.jobs}: a sweep runs from 1 to {MOST_JOBS} copies at once")
+        if self.rerun < 0:
+            raise BadInput(f"--rerun {self.rerun}: give 0 or more")

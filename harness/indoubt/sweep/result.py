@@ -1,0 +1,68 @@
+"""What a sweep found, as plain data. Every report is drawn from this, and sweep.json is this less the recordings."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from indoubt.recording import Outcome, Recording, Reported
+from indoubt.truth.judge import WRONG
+
+CLEAN = "clean"
+Verdict = Literal["safe", "unsafe", "inconclusive"]
+EXIT_CODES: dict[Verdict, int] = {"safe": 0, "unsafe": 1, "inconclusive": 3}
+
+
+class Run(Struct, kw_only=True, omit_defaults=True):
+    point: str
+    """What `--only` takes."""
+    outcome: Outcome | Literal["inconclusive"]
+    fault: str
+    request: str
+    """The request that it struck, as the clean run sent it."""
+    reason: str | None = None
+    """Why it is inconclusive."""
+    reported: Reported | None = None
+    applied: int | None = None
+    timed_out: bool | None = None
+    """For a slow request or reply: whether the client was seen to give up on it."""
+    differences: list[str] = []
+    """For a wrong outcome: the rows that end otherwise than in the clean run."""
+    output: str = ""
+    """For a run that is not fine: the end of what the program printed."""
+
+    @property
+    def wrong(self) -> bool:
+        return self.outcome in WRONG
+
+
+class Problem(Struct, kw_only=True, omit_defaults=True):
+    """Wrong runs with one likely cause. The first point is the example."""
+
+    outcome: Outcome
+    cause: str
+    fix: str
+    points: list[str]
+    reproduce: str
+
+
+class Sweep(Struct, kw_only=True, omit_defaults=True):
+    format: int
+    verdict: Verdict
+    subject: str
+    runs: list[Run]
+    reason: str | None = None
+    """Why the sweep as a whole is inconclusive."""
+    output: str = ""
+    """With a reason: the end of what the program printed."""
+    problems: list[Problem] = []
+    caveats: list[str] = []
+    """What was not tried."""
+    not_compared: list[str] = []
+    suggested_ignores: list[str] = []
+    seconds: float = 0.0
+    recordings: dict[str, Recording] = {}
+    """By point, and `clean`. A run that the harness could not read has none."""
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
