@@ -5,11 +5,12 @@ import jsonschema
 import pytest
 
 from indoubt import bundled
-from indoubt.recording import Event, Expected
-from indoubt.report.grids import Cell, caller_grid, config_grid
+from indoubt.recording import Expected
+from indoubt.report.grids import caller_grid, config_grid
 from indoubt.report.saved import read_results, results_json, results_schema
+from indoubt.report.table import as_markdown
+from indoubt.report.tables import fault_grid, open_windows
 from indoubt.report.text import markdown, plain
-from indoubt.report.timeline import timeline
 from support.histories import Credit, decoy, doubled, history, honest, unplayed
 from support.scoring import RESENT, save, scored
 
@@ -74,21 +75,20 @@ def test_grids_compare_like_with_like():
         unplayed("skipped"),
     ]
     cases = scored(recordings)[0].cases
-    assert config_grid(cases).cells == {
-        ("default", "drop-reply"): Cell(cases=1, duplicate=1),
-        ("keepalive", "drop-reply"): Cell(cases=1, in_doubt=1),
+    assert {pair: str(cell) for pair, cell in config_grid(cases).cells.items()} == {
+        ("default", "drop-reply"): "dup 1/1",
+        ("keepalive", "drop-reply"): "doubt 1/1",
     }
     assert {pair: str(cell) for pair, cell in caller_grid(cases).cells.items()} == {
-        ("retry", "drop-reply"): "1D /1",
-        ("no-retry", "drop-reply"): "1W /1",
-        ("retry", "several"): "1D /1",
-        ("retry", "no fault"): "ok /1",
+        ("retry", "drop-reply"): "dup 1/1",
+        ("no-retry", "drop-reply"): "unreported 1/1",
+        ("retry", "several"): "dup 1/1",
+        ("retry", "no fault"): "ok",
     }
 
 
-def test_a_timeline_shows_what_was_lost_and_each_commit():
-    story = history(Credit("pay", "lost request", "lost reply", "ok"), events=[Event(at=0.5, lane="wire", text="cut")])
-    steps = timeline(story)
-    kinds = "request lost-request event request commit lost-reply request commit reply"
-    assert [step.kind for step in steps] == kinds.split()
-    assert steps[-2].details == ("update accounts[id=1] balance: 600 -> 700",)
+def test_a_cell_names_each_outcome_and_a_duplicate_hides_no_doubt():
+    both = history(Credit("a", "lost reply", "ok"), Credit("b", "lost reply", reported="unknown"), id="a/retry/default")
+    grid = caller_grid(scored([both, doubled(), decoy()])[0].cases)
+    assert "| retry | dup 2/2<br>doubt 1/2 | ok | 1/3 |" in as_markdown(fault_grid(grid))
+    assert open_windows(grid).rows == [["retry", "3", "2", "2", "1", "drop-reply"]]

@@ -1,8 +1,8 @@
 """The tables that explain one case: what happened, the truth, and what each checker made of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from indoubt.recording import Counts
+from indoubt.recording import Counts, Recording
 from indoubt.report.table import Table
 from indoubt.report.tables import mistakes
 from indoubt.report.text import count, plain
@@ -18,12 +18,19 @@ MAX_TEXT = 400
 MAX_FINDINGS = 20
 
 
+def circumstances(case: CaseResult, recording: Recording) -> Iterator[str]:
+    for fault in case.faults or ():
+        yield f"Fault on {fault.intent}: {fault.kind}{'' if fault.fired else ', which did not fire'}"
+    for twin in recording.twins:
+        yield f"Twin of {twin.case} in {'+'.join(twin.views)}"
+
+
 def timeline_table(steps: Sequence[Step]) -> Table:
     table = Table("Timeline", ["at", "conn", "lane", "id", "what happened"])
     whose = None
     for step in steps:
         lines = [step.text, *step.details]
-        if step.intent and step.kind in ("request", "commit", "destroyed-commit"):
+        if step.intent and step.kind not in ("reply", "lost-reply", "lost-request", "held"):
             label = f"[{step.intent}{f', attempt {step.attempt}' if step.attempt else ''}]"
             if step.kind != "request":
                 lines[0] += f" {label}"

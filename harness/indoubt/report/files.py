@@ -7,6 +7,7 @@ import msgspec
 from indoubt.report import tables
 from indoubt.report.folder import OutputFolder
 from indoubt.report.grids import caller_grid, config_grid
+from indoubt.report.html.bench import bench_page
 from indoubt.report.junit import Check, junit_xml
 from indoubt.report.saved import FINDINGS, RESULTS, Scored, results_json
 from indoubt.report.table import Table, as_markdown
@@ -45,6 +46,7 @@ FILES: dict[str, Callable[[Scored], str | bytes]] = {
     FINDINGS: lambda scored: msgspec.json.encode(scored.findings, order="sorted"),
     "results.md": results_markdown,
     "junit.xml": results_junit,
+    "report.html": bench_page,
 }
 
 

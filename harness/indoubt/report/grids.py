@@ -2,28 +2,46 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from indoubt.recording import Outcome
 from indoubt.scoring.results import CaseResult
 from indoubt.truth.judge import WRONG
 
 NO_FAULT = "no fault"
 SEVERAL = "several"
-LEGEND = "Cases: D with a duplicate, W otherwise wrong, ? left in doubt, /n played."
+LEGEND = (
+    '"dup 2/5": 2 of 5 cases had a duplicate. "doubt": the caller ended without knowing, and said so. '
+    '"ok": nothing wrong and no doubt. "-": not played.'
+)
+WORDS: dict[Outcome, str] = {
+    "duplicate": "dup",
+    "lost": "lost",
+    "unreported": "unreported",
+    "partial": "partial",
+    "misreported": "misreported",
+    "in-doubt": "doubt",
+}
 
 
 @dataclass
 class Cell:
-    """Each case counts once, under its worst outcome."""
-
     cases: int = 0
-    duplicate: int = 0
-    otherwise_wrong: int = 0
-    in_doubt: int = 0
+    wrong: int = 0
+    """Cases with any wrong outcome."""
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    """Cases with each outcome. One whose intents end differently counts under each."""
+
+    def add(self, case: CaseResult) -> None:
+        outcomes = {intent.outcome for intent in case.intents.values()}
+        self.cases += 1
+        self.wrong += not outcomes.isdisjoint(WRONG)
+        self.outcomes.update(outcomes)
 
     def __str__(self) -> str:
-        counts = {"D": self.duplicate, "W": self.otherwise_wrong, "?": self.in_doubt}
-        return f"{' '.join(f'{number}{sign}' for sign, number in counts.items() if number) or 'ok'} /{self.cases}"
+        """A line for each outcome that is wrong or in doubt, the worst first."""
+        found = [(word, self.outcomes[outcome]) for outcome, word in WORDS.items()]
+        return "\n".join(f"{word} {number}/{self.cases}" for word, number in found if number) or "ok"
 
 
 @dataclass
@@ -34,6 +52,10 @@ class Grid:
     faults: list[str]
     cells: dict[tuple[str, str], Cell]
     """By name and fault. A pair that was never played is absent."""
+    totals: dict[str, Cell]
+    """By name, over all faults."""
+    counted: set[str]
+    """The ids of the cases."""
     scope: str
     """A sentence that says which cases are counted."""
 
@@ -48,7 +70,7 @@ def config_grid(cases: Sequence[CaseResult]) -> Grid:
 
 def caller_grid(cases: Sequence[CaseResult]) -> Grid:
     """Only the default config, so that no setting takes the credit or the blame."""
-    compared = [case for case in cases if case.config == "default"]
+    compared = [case for case in cases if case.config == "default" and case.status == "played"]
     scope = "Under the default config." if compared else "All cases."
     return _grid("caller", compared or cases, lambda case: case.caller, scope)
 
@@ -61,18 +83,11 @@ def fault_of(case: CaseResult) -> str:
 
 def _grid(across: str, cases: Sequence[CaseResult], name_of: Callable[[CaseResult], str], scope: str) -> Grid:
     cells: defaultdict[tuple[str, str], Cell] = defaultdict(Cell)
-    for case in cases:
-        if case.status != "played":
-            continue
-        cell = cells[name_of(case), fault_of(case)]
-        outcomes = {intent.outcome for intent in case.intents.values()}
-        cell.cases += 1
-        if "duplicate" in outcomes:
-            cell.duplicate += 1
-        elif outcomes & WRONG:
-            cell.otherwise_wrong += 1
-        elif "in-doubt" in outcomes:
-            cell.in_doubt += 1
+    totals: defaultdict[str, Cell] = defaultdict(Cell)
+    played = [case for case in cases if case.status == "played"]
+    for case in played:
+        cells[name_of(case), fault_of(case)].add(case)
+        totals[name_of(case)].add(case)
     names = sorted({name for name, _ in cells}, key=lambda name: (name not in ("default", "retry"), name))
     faults = sorted({fault for _, fault in cells}, key=lambda fault: (fault in (NO_FAULT, SEVERAL), fault))
-    return Grid(across, names, faults, dict(cells), scope)
+    return Grid(across, names, faults, dict(cells), dict(totals), {case.id for case in played}, scope)

@@ -19,12 +19,12 @@ def print_outcomes(scored: Scored) -> None:
     cases = scored.results.cases
     is_small = len(cases) <= SMALL_RUN
     shown = [case for case in cases if is_small or case.scenario == HEADLINE]
-    shown.sort(key=lambda case: (case.scenario, case.caller, case.config != "default"))
+    shown.sort(key=lambda case: (case.scenario, case.caller != "retry", case.caller, case.config != "default"))
     title = "Outcomes" if is_small else f"Outcomes of {HEADLINE} (results.md has every case)"
     draw_stacked(tables.outcomes(title, ((case, scored.recording(case.id)) for case in shown)))
     if not is_small:
         draw(tables.fault_grid(config_grid(cases)))
-        draw(tables.fault_grid(caller_grid(cases)))
+        draw(tables.open_windows(caller_grid(cases)))
 
 
 def print_mistakes(results: Results, checker: str) -> None:

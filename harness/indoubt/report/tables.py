@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from indoubt.recording import Attempt, Recording
-from indoubt.report.grids import LEGEND, Grid
+from indoubt.report.grids import LEGEND, Cell, Grid
 from indoubt.report.table import Table
 from indoubt.report.text import count, plain
 from indoubt.scoring.results import LIVE, CaseResult, Mark, Results, Score, Tally
 from indoubt.truth.judge import WRONG
 
+MAX_FAULTS = 6
+"""A caller that met more, and went wrong under each, does not list them."""
 MAX_INTENTS = 6
 """A case with more shows only those that met a fault or did not end as `once`."""
 
@@ -71,9 +73,30 @@ def fault_grid(grid: Grid) -> Table:
         columns = ["fault", *grid.names]
         rows = [[fault, *(cell(name, fault) for name in grid.names)] for fault in grid.faults]
     else:
-        columns = [grid.across, *grid.faults]
-        rows = [[name, *(cell(name, fault) for fault in grid.faults)] for name in grid.names]
+        columns = [grid.across, *grid.faults, "ended in doubt"]
+        rows = [[name, *(cell(name, fault) for fault in grid.faults), _doubt(grid.totals[name])] for name in grid.names]
     return Table(f"{grid.across.capitalize()} × fault", columns, rows, f"{LEGEND} {grid.scope}", figures=True)
+
+
+def _doubt(total: Cell) -> str:
+    return f"{total.outcomes['in-doubt']}/{total.cases}"
+
+
+def open_windows(grid: Grid) -> Table:
+    """The caller grid, cut down to fit a terminal."""
+    table = Table("Callers", ["caller", "cases", "dup", "wrong", "doubt", "went wrong under"])
+    table.note = (
+        "Cases with a duplicate, with any wrong outcome, and left in doubt. Not every caller meets every fault: "
+        f"results.md and report.html have the whole grid. {grid.scope}"
+    )
+    for name in grid.names:
+        total = grid.totals[name]
+        met = [fault for fault in grid.faults if (name, fault) in grid.cells]
+        wrong = [fault for fault in met if grid.cells[name, fault].wrong]
+        under = "every fault that it met" if wrong == met and len(met) > MAX_FAULTS else ", ".join(wrong) or "-"
+        figures = [total.cases, total.outcomes["duplicate"], total.wrong, total.outcomes["in-doubt"]]
+        table.rows.append([plain(name), *map(str, figures), under])
+    return table
 
 
 def ranking(results: Results) -> dict[tuple[str, ...], list[tuple[int, str]]]:
@@ -93,7 +116,8 @@ def leaderboard(results: Results) -> Table:
         "Checkers",
         ["checker", *counts, "prec.", "recall"],
         note="Ranked among those with the same views, by duplicates caught less false alarms. "
-        'Misses and false alarms on twins "cannot be told from these views".',
+        'Misses and false alarms "cannot be told from these views" where a twin case, with another truth, '
+        "reads the same.",
         figures=True,
     )
     for sees, ranked in ranking(results).items():

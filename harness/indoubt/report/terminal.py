@@ -1,5 +1,6 @@
 """Draws on the terminal: within 80 columns, plain when piped, and never reading users' text as markup."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from indoubt.report.text import emit, plain, plain_lines
 
 WIDTH = 80
 MAX_FIGURE_LABEL = 30
-WRONG_OUTCOMES = r"(?<![\w/-])(duplicate|unreported|partial|misreported|(?<!connection )lost|\d+D)(?![\w/-])"
+WRONG_OUTCOMES = r"(?<![\w/-])(duplicate|unreported|partial|misreported|(?<!connection )lost|dup(?= \d))(?![\w/-])"
 
 
 @cache
@@ -83,11 +84,11 @@ def _draw(renderable: RenderableType) -> None:
 def _heading(table: Table, column: int) -> str:
     """Over figures, a heading is stacked to keep its column narrow."""
     heading = plain(table.columns[column])
-    return heading.replace(" ", "\n", 1) if table.figures and column else heading
+    return re.sub(" |(?<=-)", "\n", heading, count=1) if table.figures and column else heading
 
 
 def _width(table: Table, column: int) -> int:
-    cells = [plain(row[column]) for row in table.rows if column < len(row)]
+    cells = [plain(line) for row in table.rows if column < len(row) for line in row[column].split("\n")]
     return min(MAX_FIGURE_LABEL, max(map(cell_len, [*cells, *_heading(table, column).split("\n")])))
 
 

@@ -1,21 +1,42 @@
-"""One case as a sequence of events in three lanes, as data for any renderer."""
+"""One case as a sequence of events in lanes, as data for any renderer."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from indoubt.recording import Change, Recording, Reply, Request, Table, Transaction
+from msgspec import Struct
+
+from indoubt.recording import Change, Intent, Recording, Reply, Request, Table, Transaction
 from indoubt.report.text import count
+from indoubt.truth.effects import Window, without_ignored
+from indoubt.truth.judge import Truth
 
 MAX_CHANGES = 5
 MAX_VALUE = 40
 
-Lane = Literal["caller", "wire", "server"]
-Kind = Literal["request", "lost-request", "reply", "lost-reply", "commit", "destroyed-commit", "event"]
+Lane = Literal["caller", "wire", "server", "outside"]
+Kind = Literal[
+    "request",
+    "lost-request",
+    "held",
+    "released",
+    "reply",
+    "lost-reply",
+    "commit",
+    "destroyed-commit",
+    "destruction",
+    "answer",
+    "unresolved",
+    "event",
+]
+
+_HOLDS_A_REQUEST = ("late-request", "slow-request")
+_HELD_REQUEST, _RELEASED_REQUEST, _HELD_REPLY = "the request is held", "the held request goes on", "the reply is held"
+# A sweep notes these as events. Here they come from the requests' own times, for bench and sweep alike.
+_TOLD_BY_REQUESTS = {_HELD_REQUEST, _RELEASED_REQUEST, _HELD_REPLY, "the held reply goes on"}
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, omit_defaults=True, gc=False):
     at: float
     """Seconds since the case began."""
     lane: Lane
@@ -28,29 +49,43 @@ class Step:
     id: str | None = None
     """What a checker calls it."""
     details: tuple[str, ...] = ()
-    """A request's parameters, or a commit's changes."""
+    """A request's parameters, a commit's changes, or the fields of an unresolved record."""
+    arrow: tuple[Lane, Lane] | None = None
+    """For a message: where it starts, and how far it gets."""
+    excess: bool = False
+    """A commit that took a duplicated intent past what was intended."""
 
 
 def timeline(
-    recording: Recording, request_ids: Mapping[int, str] | None = None, transaction_ids: Mapping[int, str] | None = None
+    recording: Recording,
+    request_ids: Mapping[int, str] | None = None,
+    transaction_ids: Mapping[int, str] | None = None,
+    truths: Mapping[str, Truth] | None = None,
 ) -> list[Step]:
-    """In order of time. The ids are those of `Views`."""
-    steps = []
+    """In order of time. The ids are those of `Views`. With the truths, a commit too many is marked."""
+    steps: list[Step] = []
     commit_times = {commit.request: commit.at for commit in recording.transactions}
-    requests = list(enumerate(recording.requests))
-    for index, request in requests:
-        steps.append(_sent(request, (request_ids or {}).get(index)))
+    excess = set(_excess_commits(recording, truths or {}))
+    for index, request in enumerate(recording.requests):
+        steps += _sending(request, (request_ids or {}).get(index))
     for index, commit in enumerate(recording.transactions):
-        steps.append(_commit(commit, recording.tables, (transaction_ids or {}).get(index)))
-    for index, request in requests:
-        steps += _ending(request, commit_times.get(index, 0.0))
-    steps += [Step(event.at, event.lane, "event", event.text, event.connection) for event in recording.events]
+        steps += _commit(commit, recording.tables, (transaction_ids or {}).get(index), index in excess)
+    for index, request in enumerate(recording.requests):
+        steps += _ending(request, commit_times.get(index))
+    for intent in recording.intents:
+        steps += _conclusions(intent, steps)
+    events = (event for event in recording.events if event.text not in _TOLD_BY_REQUESTS)
+    steps += [Step(event.at, event.lane, "event", event.text, event.connection) for event in events]
     # The sort is stable, so at one instant a request precedes its commit, and the commit its reply.
     return sorted(steps, key=lambda step: step.at)
 
 
 def describe_reply(reply: Reply) -> str:
-    return f"error {reply.error}: {reply.message}" if reply.error else reply.tag or "ok"
+    if reply.error:
+        return f"error {reply.error}: {reply.message}"
+    is_one_value = reply.tag == "SELECT 1" and [len(row) for row in reply.values] == [1]
+    text = (reply.tag or "ok") + (f", value {_value(reply.values[0][0])}" if is_one_value else "")
+    return text + (f", with a warning: {reply.message}" if reply.message else "")
 
 
 def describe_change(change: Change, table: Table | None) -> str:
@@ -73,36 +108,92 @@ def _value(value: str | None) -> str:
     return value if len(value) <= MAX_VALUE else f"{value[:MAX_VALUE]}..."
 
 
-def _sent(request: Request, cited_as: str | None) -> Step:
+def _receiver(request: Request) -> Lane:
+    return "outside" if request.kind == "call" else "server"
+
+
+def _sending(request: Request, cited_as: str | None) -> Iterator[Step]:
+    whose = (request.connection, request.intent, request.attempt)
     text = request.sql if request.kind == "execute" else f"{request.kind} {request.sql}"
     params = ", ".join(f"${number}={_value(value)}" for number, value in enumerate(request.params, 1))
-    details = (params,) if params else ()
-    return Step(
-        request.sent, "caller", "request", text, request.connection, request.intent, request.attempt, cited_as, details
-    )
+    is_held = request.delivered is not None and request.fault in _HOLDS_A_REQUEST
+    reaches: Lane = "wire" if is_held or request.delivered is None else _receiver(request)
+    yield Step(request.sent, "caller", "request", text, *whose, cited_as, (params,) * bool(params), ("caller", reaches))
+    if request.delivered is None:
+        yield Step(request.sent, "wire", "lost-request", f"the request never arrived{_fault(request)}", *whose)
+    elif is_held:
+        yield Step(request.sent, "wire", "held", f"{_HELD_REQUEST}{_fault(request)}", *whose)
+        yield Step(request.delivered, "wire", "released", _RELEASED_REQUEST, *whose, arrow=("wire", _receiver(request)))
 
 
-def _ending(request: Request, committed: float) -> Iterator[Step]:
-    whose = (request.connection, request.intent, request.attempt)
-    fault = f" ({request.fault})" if request.fault else ""
+def _ending(request: Request, committed: float | None) -> Iterator[Step]:
+    whose, source = (request.connection, request.intent, request.attempt), _receiver(request)
+    finished = max(request.finished or request.delivered or request.sent, committed or 0.0)
     if request.reply and request.replied is not None:
-        yield Step(request.replied, "wire", "reply", f"reply: {describe_reply(request.reply)}{fault}", *whose)
-    elif request.delivered is None:
-        yield Step(request.sent, "wire", "lost-request", f"the request never arrived{fault}", *whose)
-    else:
-        answer = f": {describe_reply(request.answer)}" if request.answer else ""
-        at = max(request.finished or request.delivered, committed)
-        yield Step(at, "wire", "lost-reply", f"reply never heard{fault}{answer}", *whose)
+        if request.fault == "slow-reply":
+            yield Step(finished, "wire", "held", _HELD_REPLY, *whose, arrow=(source, "wire"))
+            source = "wire"
+        text = f"reply: {describe_reply(request.reply)}{_fault(request)}"
+        yield Step(request.replied, "wire", "reply", text, *whose, arrow=(source, "caller"))
+    elif request.answer or committed is not None:
+        text = f"reply never heard{_fault(request)}" + (f": {describe_reply(request.answer)}" if request.answer else "")
+        yield Step(finished, "wire", "lost-reply", text, *whose, arrow=(source, "wire"))
+    elif request.delivered is not None:
+        yield Step(finished, "wire", "lost-reply", f"no reply came{_fault(request)}", *whose)
 
 
-def _commit(commit: Transaction, tables: Mapping[str, Table], cited_as: str | None) -> Step:
+def _fault(request: Request) -> str:
+    return f" ({request.fault})" if request.fault else ""
+
+
+def _commit(commit: Transaction, tables: Mapping[str, Table], cited_as: str | None, excess: bool) -> Iterator[Step]:
+    whose = (commit.connection, commit.intent, commit.attempt)
     details = [describe_change(change, tables.get(change.table)) for change in commit.changes[:MAX_CHANGES]]
     if len(commit.changes) > MAX_CHANGES:
         details.append(f"and {count(len(commit.changes) - MAX_CHANGES, 'more change')}")
     text = "the outside service acted" if commit.outside else "COMMIT"
-    text += "" if commit.changes else " of bookkeeping only"
-    text += "" if commit.survived else ", later destroyed"
-    kind: Kind = "commit" if commit.survived else "destroyed-commit"
-    return Step(
-        commit.at, "server", kind, text, commit.connection, commit.intent, commit.attempt, cited_as, (*details,)
-    )
+    if not commit.survived:
+        yield Step(commit.at, "server", "destroyed-commit", f"{text}, later destroyed", *whose, cited_as, (*details,))
+        if commit.destroyed is not None:
+            gone = f"the commit made at {commit.at:.3f} is destroyed"
+            yield Step(max(commit.at, commit.destroyed), "server", "destruction", gone, *whose)
+        return
+    if excess:
+        text += " again"
+    elif not commit.changes:
+        text += " of bookkeeping only" if commit.attempt else " of no change"
+    lane: Lane = "outside" if commit.outside else "server"
+    yield Step(commit.at, lane, "commit", text, *whose, cited_as, (*details,), excess=excess)
+
+
+def _excess_commits(recording: Recording, truths: Mapping[str, Truth]) -> Iterator[int]:
+    """Only where the judge found a duplicate, and only for a table and operation that it found too much of."""
+    window = Window(recording.started, recording.seconds, recording.utc_offset)
+    made: Counter[tuple[str | None, str, str]] = Counter()
+    for index, commit in enumerate(recording.transactions):
+        truth = truths.get(commit.intent or "")
+        if truth is None or truth.outcome != "duplicate" or not commit.survived:
+            continue
+        changes = filter(window.counts, without_ignored(commit.changes, recording.ignore))
+        for (table, op), number in Counter((change.table, change.op) for change in changes).items():
+            before, intended = made[commit.intent, table, op], truth.intended.get(table, {}).get(op, 0)
+            made[commit.intent, table, op] += number
+            if before and 0 < intended < min(before + number, truth.effect.get(table, {}).get(op, 0)):
+                yield index
+
+
+def _conclusions(intent: Intent, steps: Sequence[Step]) -> list[Step]:
+    """What the `confirm` caller made of its attempts."""
+    told = []
+    has_parts = any(answer.part for answer in intent.answers)
+    for answer in intent.answers:
+        part = f" on part {answer.part + 1}" if has_parts else ""
+        text = f"answer{part} after attempt {answer.before_attempt - 1}: {answer.said}"
+        told.append(Step(answer.at, "caller", "answer", text, intent=intent.name))
+    if intent.unresolved is not None:
+        # The record has no time of its own: it goes with the caller's giving up, or else after the intent's last step.
+        gave_up = [answer.at for answer in intent.answers if answer.said == "unknown"]
+        at = max(gave_up or [step.at for step in [*steps, *told] if step.intent == intent.name], default=0.0)
+        fields = tuple(f"{name}: {value}" for name, value in intent.unresolved.items())
+        told.append(Step(at, "caller", "unresolved", "leaves an unresolved record", intent=intent.name, details=fields))
+    return told

@@ -1,0 +1,1 @@
+"""report.html: one offline page, for a bench or for a sweep."""
