@@ -7,7 +7,7 @@ that the first attempt left nothing behind, or where doing the write twice would
 from collections.abc import Iterator
 
 from indoubt import Evidence, Finding
-from indoubt.toolkit import Chain, Episode, Statement, attempts, chains, episodes, took_effect
+from indoubt.toolkit import Chain, Episode, Statement, attempts, chains, episodes, statements, took_effect
 
 SEES = {"wire"}
 
@@ -16,29 +16,32 @@ UNIQUE_VIOLATION = "23505"
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     for chain in chains(attempts(episodes(evidence.wire))):
-        if finding := _judge(chain):
-            yield finding
+        yield from list(_resendings(chain)) or _endings(chain)
 
 
-def _judge(chain: Chain) -> Finding | None:
+def _resendings(chain: Chain) -> Iterator[Finding]:
     earlier: dict[object, Episode] = {}
     for attempt in chain:
         for again in attempt.resent:
             first = earlier.get(again.likeness if attempt.renamed else again.gist)
             if first and again.fate == "committed" and _adds_up(first, again):
-                return Finding("duplicate", [first.opener.id], f"{first.fate}, and sent again as {again.opener.id}")
-        for episode in attempt.episodes:
+                yield Finding("duplicate", [first.opener.id], f"{first.fate}, and sent again as {again.opener.id}")
+                break
+        for episode in attempt.retried:
             if episode.gist and episode.fate in ("committed", "in doubt"):
                 earlier[episode.gist] = earlier[episode.likeness] = episode
+
+
+def _endings(chain: Chain) -> Iterator[Finding]:
     last = chain[-1].episodes[-1]
     request = last.requests[-1]
+    after_silence = last in chain[-1].resent and any(attempt.episodes[-1].fate == "in doubt" for attempt in chain)
     if request.reply is None:
-        return Finding("unsure", [request.id], "never answered")
-    if request.reply.error == UNIQUE_VIOLATION and last in chain[-1].resent and last.gist in earlier:
-        return Finding("unreported", [request.id], "the retry ran into the row of an attempt that went unanswered")
-    if request.reply.tag == "ROLLBACK" and "rollback" not in request.sql.lower():
-        return Finding("lost", [request.id], "it carried on after an error, and COMMIT answered ROLLBACK")
-    return None
+        yield Finding("unsure", [request.id], "never answered")
+    elif request.reply.error == UNIQUE_VIOLATION and after_silence:
+        yield Finding("unreported", [request.id], "the retry ran into the row of an attempt that went unanswered")
+    elif request.reply.tag == "ROLLBACK" and statements(request)[-1].verb == "commit":
+        yield Finding("lost", [request.id], "it carried on after an error, and COMMIT answered ROLLBACK")
 
 
 def _adds_up(first: Episode, again: Episode) -> bool:

@@ -15,7 +15,8 @@ from indoubt.toolkit.episodes import Episode, episodes, took_effect
 from indoubt.toolkit.history import History
 from indoubt.toolkit.matching import Pair
 from indoubt.toolkit.pairing import pair
-from indoubt.toolkit.retries import Attempt, Chain, attempts, chains, repeats
+from indoubt.toolkit.retries import Chain, chains, repeats
+from indoubt.toolkit.sending import Attempt, attempts
 from indoubt.toolkit.sql import Statement, statements
 from indoubt.toolkit.verdicts import findings
 

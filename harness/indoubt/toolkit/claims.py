@@ -71,8 +71,7 @@ class Work:
     @property
     def cite(self) -> str:
         """One request that is surely this intent's."""
-        made = (episode for episode in self.episodes if episode.commits)
-        return next(made, next((e for e in self.episodes if e.writes), self.episodes[0])).opener.id
+        return max(self.episodes, key=lambda episode: (bool(episode.commits), bool(episode.gist))).opener.id
 
     def outcome(self, report: Report) -> Kind | None:
         """None if it is fine, and `unsure` if that hangs on an unanswered call or on DDL."""

@@ -8,7 +8,7 @@ from typing import Literal
 from indoubt import Reply, Request, Transaction
 from indoubt.recording import Reported
 from indoubt.toolkit.effects import footprints
-from indoubt.toolkit.sql import Statement, statements
+from indoubt.toolkit.sql import Statement, is_random, statements
 
 Fate = Literal["committed", "in doubt", "rolled back", "open"]
 
@@ -57,6 +57,24 @@ class Episode:
         return {value for statement, _ in self.writes for value in statement.values}
 
     @cached_property
+    def mentions(self) -> list[str]:
+        """The values in all of its requests, reads too."""
+        return [value for request in self.requests for said in statements(request) for value in said.values if value]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(filter(is_random, self.mentions))
+
+    @cached_property
+    def turned_back(self) -> bool:
+        """It found its key taken, and changed nothing."""
+        if not self.keys or any(took_effect(request) for _, request in self.writes):
+            return False
+        if any(request.reply is None or request.reply.error for request in self.requests):
+            return False
+        return any(map(finds_a_row, self.requests)) or bool(self.writes and not self.gist and self.ending == "done")
+
+    @cached_property
     def effect(self) -> Hashable:
         """Equal for two episodes that did the same to the same rows, however they were worded."""
         return tuple(frozenset(footprints(commit, commit.changes, self.values).items()) for commit in self.commits)
@@ -71,6 +89,14 @@ def took_effect(request: Request) -> bool:
     """False if the reply rules out that the request changed anything."""
     reply = request.reply
     return reply is None or not (_refused(reply) or (reply.rows == 0 and len(statements(request)) == 1))
+
+
+def finds_a_row(request: Request) -> bool:
+    """A query of a table returned a row, or a function such as pg_xact_status answered `committed`."""
+    if request.reply is None or not request.reply.values:
+        return False
+    reads_table = any("from" in said.words and not said.targets for said in statements(request))
+    return request.reply.values == [["committed"]] or (reads_table and request.reply.values[0] not in (["0"], ["f"]))
 
 
 def episodes(wire: Iterable[Request]) -> list[Episode]:

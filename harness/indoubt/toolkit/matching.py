@@ -79,17 +79,22 @@ class Matching:
         return [report for report in self._reports if report.id not in self._taken]
 
     def pairs(self, doubtful: set[Work]) -> list[Pair]:
-        """A repeat that no report is left for was a redelivery, and joins the work that it repeats."""
+        """Work with no report joins what it repeats, as a redelivery, or else what it follows on a connection."""
         lookups = [work for work in self._works if not work.total and work.chain[-1].found_a_row]
         self._match([lookups], _BY_ELIMINATION)
         again: dict[Work, list[Work]] = defaultdict(list)
         left: list[Work] = []
+        users: dict[int, Work] = {}
         for work in self._works:
             if work.total and work not in self._report_of:
                 first = work
                 while first not in self._report_of and first in self._repeated:
                     first = self._repeated[first]
+                if first not in self._report_of and work not in self._contested:
+                    first = users.get(work.episodes[0].opener.connection, work)
                 (again[first] if first in self._report_of else left).append(work)
+            elif work in self._report_of:
+                users.update((episode.opener.connection, work) for episode in work.episodes)
         unsure = doubtful | self._contested
         # Commits that belong to nobody may be what another intent seems to lack.
         stray = {kind for work in left for kind in work.total}

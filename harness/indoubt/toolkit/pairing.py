@@ -5,29 +5,25 @@ deliberate writes.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
 from indoubt import Report
 from indoubt.toolkit.claims import Work, meant
-from indoubt.toolkit.effects import Shape, Tally, shape, total
-from indoubt.toolkit.episodes import Episode
+from indoubt.toolkit.effects import Shape, shape
 from indoubt.toolkit.history import History
 from indoubt.toolkit.matching import Matching, Pair
-from indoubt.toolkit.retries import Attempt, chains
-from indoubt.toolkit.sql import bare
-
-_LOOKAHEAD = 4
+from indoubt.toolkit.pools import unpooled
+from indoubt.toolkit.retries import chains
+from indoubt.toolkit.sending import Attempt
 
 
 def pair(attempts: Sequence[Attempt], reports: Sequence[Report], history: History) -> list[Pair]:
     """One pair for each report, and one for each piece of work that is left over."""
+    linked = chains(attempts)
     if len(reports) == 1 and attempts:
-        chains(attempts)
         return [Pair(reports[0], Work(list(attempts), history))]
-    supply = Counter(shape(meant(report)) for report in reports)
-    unpooled = list(_unpooled(attempts, reports, supply, history))
-    works = _joined([Work(chain, history) for chain in chains(unpooled)], supply)
+    works = _joined(list(unpooled([Work(chain, history) for chain in linked], reports)), reports)
     matching = Matching(works, reports)
     cuts, doubtful = _second_intents(works, matching.reports_left())
     if cuts:
@@ -35,66 +31,31 @@ def pair(attempts: Sequence[Attempt], reports: Sequence[Report], history: Histor
     return matching.pairs(doubtful)
 
 
-def _unpooled(
-    attempts: Sequence[Attempt], reports: Sequence[Report], supply: Counter[Shape], history: History
-) -> Iterator[Attempt]:
-    """Splits an attempt that spans several intents, as on a pooled connection."""
-    tables = {bare(table) for report in reports for table in report.changes}
-    endings = [chain[-1].ending for chain in chains(attempts) if any(attempt.gists for attempt in chain)]
-    too_few = len(endings) < len(reports) or endings.count("done") < sum(report.status == "done" for report in reports)
-    unspent = supply.copy()
-    for attempt in attempts:
-        if len(attempt.episodes) == 1:
-            yield attempt
-            continue
-        tallies = {episode: Work([Attempt([episode])], history).total for episode in attempt.episodes}
-        whole = shape(total(tallies.values()))
-        if whole in supply and (not too_few or (attempt.ending == "done" and unspent[whole] > 0)):
-            unspent[whole] -= 1
-            yield attempt
-            continue
-        parts = _parts(tallies, supply, tables)
-        if too_few or all(shape(total(tallies[episode] for episode in part)) in supply for part in parts[:-1]):
-            yield from map(Attempt, parts)
-        else:
-            yield attempt
+def _joined(works: list[Work], reports: Sequence[Report]) -> list[Work]:
+    """While there is more work than there are reports, joins pieces that make sense only together.
 
-
-def _parts(tallies: dict[Episode, Tally], supply: Counter[Shape], tables: set[str]) -> list[list[Episode]]:
-    """Cuts wherever what has been done so far is all that some report claims."""
-    parts: list[list[Episode]] = [[]]
-    so_far: Tally = Counter()
-    counts = list(tallies.values())
-    tried = False
-    for at, (episode, own) in enumerate(tallies.items()):
-        tries = bool(own) or len(episode.requests) > 1 or any(table in tables for table, _ in episode.changed)
-        over = shape(so_far) in supply if so_far else shape(own) in supply or len(episode.requests) > 1
-        if tried and tries and over and not _goes_on(so_far, counts[at : at + _LOOKAHEAD], supply):
-            parts.append([])
-            so_far = Counter()
-        parts[-1].append(episode)
-        so_far += own
-        tried |= tries
-    return parts
-
-
-def _goes_on(so_far: Tally, ahead: list[Tally], supply: Counter[Shape]) -> bool:
-    """Changes of another kind follow, and with them it is all that a larger report claims."""
-    if not so_far or not ahead[0] or not so_far.keys().isdisjoint(ahead[0]):
-        return False
-    return any(shape(total([so_far, *ahead[:n]])) in supply for n in range(1, len(ahead) + 1))
-
-
-def _joined(works: list[Work], supply: Counter[Shape]) -> list[Work]:
-    """Joins neighbours that are no report's whole apart, and are one together: a caller carried on elsewhere."""
+    They are two that add up to what a report claims, where a caller carried on elsewhere, and a write that failed
+    because it had just been made.
+    """
+    supply = {shape(meant(report)) for report in reports}
+    surplus = sum(any(attempt.gists for attempt in work.chain) for work in works) - len(reports)
     joined: list[Work] = []
+    made: dict[Hashable, int] = {}
     fragment = None
     for work in works:
-        if work.total and supply.keys().isdisjoint(work.shapes):
-            if fragment is not None and shape(joined[fragment].total + work.total) in supply:
-                joined[fragment], fragment = Work(joined[fragment].chain + work.chain, work.history), None
-                continue
+        is_fragment = bool(work.total) and supply.isdisjoint(work.shapes)
+        earlier = None
+        if is_fragment and fragment is not None and shape(joined[fragment].total + work.total) in supply:
+            earlier, fragment = fragment, None
+        elif not work.total and work.ending == "failed":
+            earlier = made.get(work.episodes[-1].gist)
+        if earlier is not None and surplus > 0:
+            joined[earlier] = Work(joined[earlier].chain + work.chain, work.history)
+            surplus -= 1
+            continue
+        if is_fragment:
             fragment = len(joined)
+        made.update((episode.gist, len(joined)) for episode in work.episodes if episode.commits)
         joined.append(work)
     return joined
 

@@ -11,28 +11,48 @@ from indoubt.toolkit.matching import Pair
 
 def findings(pairs: Sequence[Pair]) -> Iterator[Finding]:
     outcomes = [(each, _outcome(each)) for each in pairs]
-    if not any(kind for _, kind in outcomes):
+    wrong = [(each, kind) for each, kind in outcomes if kind]
+    if not wrong:
         return
     alike = Counter(_reading(each.report) for each in pairs if each.report)
-    agreeing = Counter((_reading(each.report), kind) for each, kind in outcomes if each.report)
-    lacking = Counter(change for each in pairs for change in _lacking(each))
-    spare = Counter(change for each, kind in outcomes for change in _spare(each, kind))
-    for each, kind in outcomes:
-        if kind is None:
-            continue
+    lost = Counter(_reading(each.report) for each, kind in wrong if each.report and kind == "lost")
+    doubts = _Doubts(outcomes)
+    for each, kind in wrong:
         report, work = each.report, each.work
         # Reports that read the same cannot be told apart, so one is cited only if the verdict holds for them all.
-        if report and kind == "lost" and agreeing[_reading(report), kind] == alike[_reading(report)]:
+        if report and kind == "lost" and lost[_reading(report)] == alike[_reading(report)]:
             cites, certain = [report.id], True
         else:
             cites, certain = [work.cite] if work else [], each.certain and work is not None
-        # One intent's shortfall beside another's surplus of the same change may be one commit in the wrong hands.
+        yield Finding(kind if certain and not doubts.touch(each, kind) else "unsure", cites, _note(each))
+
+
+class _Doubts:
+    """Signs, elsewhere in the case, that a commit or a report went to the wrong intent."""
+
+    def __init__(self, outcomes: Sequence[tuple[Pair, Kind | None]]) -> None:
+        pairs = [each for each, _ in outcomes]
+        self._lacking = Counter(change for each in pairs for change in _lacking(each))
+        self._spare = Counter(change for each, kind in outcomes for change in _spare(each, kind))
+        self._excess = {change for each in pairs for change in _spare(each, None)}
+        self._unseen = {change for each in pairs if each.report and not each.work for change in meant(each.report)}
+        self._ill_fitting = {
+            shape(meant(each.report))
+            for each in pairs
+            if each.report and each.work and each.report.status == "unknown" and each.work.ending != "unknown"
+        }
+
+    def touch(self, each: Pair, kind: Kind) -> bool:
         short, over = _lacking(each), _spare(each, kind)
-        if kind != "duplicate" and any(spare[change] > (change in over) for change in short):
-            certain = False
-        if kind == "misreported" and any(lacking[change] > (change in short) for change in over):
-            certain = False
-        yield Finding(kind if certain else "unsure", cites, _note(each))
+        if each.work is None:
+            return not self._excess.isdisjoint(short)
+        if kind in ("duplicate", "unreported"):
+            swapped = kind == "unreported" and shape(each.work.total) in self._ill_fitting
+            return swapped or not self._unseen.isdisjoint(each.work.total)
+        # One intent's shortfall beside another's surplus of the same change.
+        return any(self._spare[change] > (change in over) for change in short) or any(
+            self._lacking[change] > (change in short) for change in over
+        )
 
 
 def _outcome(each: Pair) -> Kind | None:
