@@ -16,7 +16,7 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
 
     CASE is an id such as slow-credit/retry/default, or a part that only one id has.
     """
-    from indoubt.report.case import findings_table, timeline_table, truth_table
+    from indoubt.report.case import circumstances, findings_table, timeline_table, truth_table
     from indoubt.report.saved import read_findings, read_recording
     from indoubt.report.shards import gather
     from indoubt.report.terminal import draw, say
@@ -41,11 +41,9 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
         answers = (saved.cases[chosen].answers if chosen in saved.cases else {}) | panel.answers(recording, views)
 
     say(plain(f"{case.id}: {recording.title}"), "bold")
-    for fault in case.faults or ():
-        say(plain(f"Fault on {fault.intent}: {fault.kind}{'' if fault.fired else ', which did not fire'}"))
-    for twin in recording.twins:
-        say(plain(f"Twin of {twin.case} in {'+'.join(twin.views)}"))
-    draw(timeline_table(timeline(recording, views.request_ids, views.transaction_ids)))
+    for line in circumstances(case, recording):
+        say(plain(line))
+    draw(timeline_table(timeline(recording, views.request_ids, views.transaction_ids, truths)))
     draw(truth_table(truths, views))
     for line in [*(f"Probe {name}: {value}" for name, value in case.probes.items()), *case.unexpected]:
         say(plain(line, 400))
