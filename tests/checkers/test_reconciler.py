@@ -81,6 +81,19 @@ def test_a_debit_made_twice_does_not_pass_for_a_transfer(case):
     assert case.said("reconciler") == [("duplicate", "q1")]
 
 
+def test_a_late_step_that_sets_a_row_back_is_not_harmless(case):
+    def stage(before, after):
+        case.commit(("shelves", {"state": before}, {"state": after}))
+
+    late = case.send("UPDATE shelves SET state = 'counting'", None)
+    for before, after in (("idle", "counting"), ("counting", "counted")):
+        case.send(f"UPDATE shelves SET state = '{after}'", "UPDATE 1", on=1)
+        stage(before, after)
+    stage("counted", "counting")
+    case.report(changes={"shelves": {"update": 2}})
+    assert case.said("reconciler") == case.said("committed_retries") == [("duplicate", late)]
+
+
 def test_among_equal_reports_a_lost_write_is_cited_by_its_request(case):
     case.fine(card=1)
     lost = case.fine(card=2, commits=False)

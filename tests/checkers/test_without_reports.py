@@ -99,7 +99,7 @@ def test_another_statement_with_the_same_effect_is_a_retry(case):
 
 @pytest.mark.parametrize(("serial", "finding"), [(False, ("duplicate", "q1")), (True, ("unsure", "q2"))])
 def test_a_new_reference_is_a_retry_if_it_names_the_row(case, serial, finding):
-    for number, (reference, answer) in enumerate([("ref-81", None), ("ref-94", "INSERT 0 1")], 1):
+    for number, (reference, answer) in enumerate([("ref-81", None), ("zebra", "INSERT 0 1")], 1):
         case.send(f"INSERT INTO holds (ticket, card) VALUES ('{reference}', 7)", answer)
         case.commit(("holds", None, ({"n": str(number)} if serial else {}) | {"ticket": reference, "card": "7"}))
     assert case.said("committed_retries") == [finding]

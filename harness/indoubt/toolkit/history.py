@@ -1,6 +1,6 @@
 """Follows rows through the WAL, so as to leave out the changes that do no harm when they are repeated."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
@@ -96,6 +96,8 @@ def _detours(story: list[_Step], attempt_of: dict[str, int]) -> Iterator[Change]
                     del reached[left]
             del path[at + 1 :]
         before = state
+    if len(path) < max(Counter(attempt_of[commit.id] for _, commit in story).values()):
+        return  # it was set back and left there
     for start, end, _ in path:
         takers[start, end].popleft()
     yield from (change for changes in takers.values() for change in changes)

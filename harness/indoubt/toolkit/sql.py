@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 _DECIMAL = re.compile(r"-?\d+\.\d*")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:.]*(?:Z|[+-][\d:]+)?")
 _RANDOM = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){2}", re.IGNORECASE)
-_REFERENCE = re.compile(r"(?=.*\d)(?=.*[a-z])[\w:/-]{4,80}", re.IGNORECASE)
+_REFERENCE = re.compile(r"(?=.*[a-z])[\w:/-]{3,80}", re.IGNORECASE)
 _VALUE = "'"  # marks a token as a value, since no word starts with it
 
 _CONTROL = {"begin": "begin", "start": "begin", "commit": "commit", "end": "commit", "rollback": "rollback"}
@@ -62,7 +62,7 @@ class Statement(NamedTuple):
     Empty for an insert of nothing but a random key, which says which intent this is but not what it does.
     """
     likeness: tuple[object, ...]
-    """The same, and also equal for an insert or a function call under another reference, such as `inv-20931`."""
+    """Also equal for an insert or a function call that leads with another reference, such as `inv-209`."""
 
     @property
     def may_write(self) -> bool:
@@ -138,8 +138,8 @@ def _statement(tokens: list[str], params: Sequence[str | None]) -> Statement:
     timeless = [value for value in values if value and not _MOMENT.fullmatch(value)]
     inserts = any(op == "insert" for _, op in targets)
     gist = likeness = () if inserts and timeless and all(map(is_random, timeless)) else _gist(outline, words, timeless)
-    if (inserts or opaque) and (content := [value for value in timeless if not _REFERENCE.fullmatch(value)]):
-        likeness = gist and _gist(outline, words, content)
+    if gist and (inserts or opaque) and len(timeless) > 1 and _REFERENCE.fullmatch(timeless[0]):
+        likeness = _gist(outline, words, timeless[1:])
     return Statement(verb, targets, opaque, tuple(values), words, gist, likeness)
 
 
