@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from indoubt.wire.decoder import query
+from indoubt.wire.decoder import message, query
+from indoubt.wire.framing import Packet
 from indoubt.wire.link import Exchange
 from indoubt.wire.postgres_link import PostgresLink
 
@@ -106,7 +107,10 @@ async def _blackhole(strike: Strike, exchange: Exchange, scene: Scene) -> None:
 
 async def _error(strike: Strike, exchange: Exchange, scene: Scene) -> None:
     # The server raises it, so the transaction really aborts. The recording keeps the SQL that the client sent.
-    exchange.packet = query(f"DO $$BEGIN RAISE 'the request failed' USING ERRCODE = '{strike.sqlstate}'; END$$")
+    if exchange.packet.kind == "copy-data":  # in the middle of a COPY the server takes no query
+        exchange.packet = Packet(message(b"f", b"the request failed\0"), "copy-data", messages=b"f")
+    else:
+        exchange.packet = query(f"DO $$BEGIN RAISE 'the request failed' USING ERRCODE = '{strike.sqlstate}'; END$$")
     await exchange.link.deliver(exchange)
 
 
