@@ -156,7 +156,7 @@ def _is_consulted(table: str, clean: Recording) -> bool:
     """Whether the program asks if a row is already there, before or as it inserts one."""
     name = table.rpartition(".")[2].lower()
     for request in clean.requests:
-        said = words(request.sql[:2000])
+        said = words(request.sql)
         if name in said and request.kind == "execute":
             return said[0] == "select" or "conflict" in said or "exists" in said
     return False

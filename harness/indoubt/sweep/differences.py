@@ -1,7 +1,7 @@
 """How a run's rows end otherwise than the clean run's, in words, and what was left out of the comparison."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from indoubt.recording import Change, Recording, Row, Table
 from indoubt.report.text import count, plain
@@ -54,6 +54,17 @@ def differences(recording: Recording) -> list[str]:
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [f"and {len(lines) - MOST_LINES} more"]
     return lines
+
+
+def stray_values(fine: Sequence[Recording]) -> list[str]:
+    """Values that the judge lets pass, since it counts changes. One that differs in every run is merely random."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for recording in fine:
+        for line in differences(recording):
+            cell, is_value, _ = line.partition(": clean ")
+            if is_value:
+                found[cell].append(f"{line} ({recording.id})")
+    return [lines[0] for lines in found.values() if len(lines) < len(fine)]
 
 
 def not_compared(clean: Recording) -> list[str]:

@@ -11,7 +11,7 @@ from indoubt.report.text import count
 from indoubt.scenario.document import unknown
 from indoubt.sweep import points
 from indoubt.sweep.causes import problems, suggested_ignores
-from indoubt.sweep.differences import differences, not_compared
+from indoubt.sweep.differences import differences, not_compared, stray_values
 from indoubt.sweep.lab import Lab
 from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
@@ -126,6 +126,8 @@ class _Sweeping:
             result.not_compared += ["NOTIFYs on channels whose names change from run to run"]
         if clean.trial.left_processes:
             result.caveats += [f"Background processes were ended {LINGER:g} s after their last request."]
+        if values := stray_values([result.recordings[run.point] for run in runs if run.outcome == "once"]):
+            result.caveats += [f"Look for yourself: the changes were as many as intended, but {values[0]}."]
         if patient := sum(run.timed_out is False for run in runs):
             slow = sum(run.timed_out is not None for run in runs)
             where = "" if patient == slow else f" at {patient} of {count(slow, 'slow point')}"

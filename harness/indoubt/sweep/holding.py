@@ -1,16 +1,17 @@
 """Decides when a held request or reply goes on, from what the wire shows of a program that we cannot see into.
 
-The client has reacted once it hangs up, cancels, ends, or sends more than it did in the clean run. After that the
+The client has reacted once it hangs up, cancels, ends, or repeats itself more than in the clean run. After that the
 message goes on when the retry waits for a lock, when the program has finished, or when the client seems to be waiting
 for this very message. At the limit it goes on regardless.
 """
 
 import asyncio
 import time
+from collections import defaultdict
 
 from indoubt.database.database import Database
 from indoubt.wire.faults import Strike
-from indoubt.wire.link import Exchange
+from indoubt.wire.link import Exchange, Link
 from indoubt.wire.postgres_link import PostgresLink
 
 _POLL = 0.01
@@ -28,15 +29,21 @@ class Holder:
         self._limit = limit
         self._database = database
         self._held: Exchange | None = None
+        self._struck: Link | None = None
+        self._said: dict[Link, set[str]] = defaultdict(set)
         self._since: float | None = None
         self._latest_sign = time.monotonic()
         self._blocked: list[Exchange] = []
 
-    def note_request(self, exchange: Exchange, *, is_extra: bool) -> None:
+    def note_request(self, exchange: Exchange, statement: str, *, is_extra: bool) -> None:
+        """`is_extra` if the clean run did not send this statement so often."""
         assert isinstance(exchange.link, PostgresLink)
         self._latest_sign = time.monotonic()
         self._since = self._since or self._latest_sign
-        self.reacted |= is_extra and self.began.is_set()
+        self._said[exchange.link].add(statement)
+        # Other threads poll and prepare as timing has it. A retry says again what the struck connection said.
+        if is_extra and self._struck and exchange.request.kind == "execute":
+            self.reacted |= statement in self._said[self._struck]
         exchange.link.on_blocked = self._note_blocked if self._held else None
 
     def note_new_attempt(self) -> None:
@@ -51,6 +58,7 @@ class Holder:
         link.tap.note("wire", f"the {what} is held", link.number)
         link.cancel_seen.clear()
         self._held, self._since, connections = exchange, time.monotonic(), link.tap.connections
+        self._struck = link
         self.began.set()
         while not self._is_due(link, connections, is_reply=what == "reply"):
             await asyncio.sleep(_POLL)

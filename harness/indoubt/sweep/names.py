@@ -6,6 +6,7 @@ must take any text, valid or not.
 """
 
 import re
+import string
 from collections import Counter
 from functools import lru_cache
 from hashlib import sha256
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from indoubt.recording import Request
 
 _MOST_CHARACTERS = 20_000
+_PART_OF_A_WORD = string.ascii_letters + string.digits + "_"
 _MOST_WORDS = 60
 _PIECE = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)
@@ -45,7 +47,7 @@ class Namer:
         self._latest: dict[int, tuple[str, ...]] = {}
 
     def name(self, request: Request) -> Name:
-        said = words(request.sql[:_MOST_CHARACTERS])
+        said = words(request.sql)
         if request.kind in ("prepare", "sync", "copy-data"):
             said = (request.kind, *said)
         label = _label(said)
@@ -60,9 +62,13 @@ class Namer:
         return Name(statement, self.sent[statement])
 
 
-@lru_cache(maxsize=512)
 def words(sql: str) -> tuple[str, ...]:
     """Its keywords and lasting names, each once, so that the length of a list or of a batch makes no difference."""
+    return _words(sql if len(sql) <= _MOST_CHARACTERS else sql[:_MOST_CHARACTERS].rstrip(_PART_OF_A_WORD))
+
+
+@lru_cache(maxsize=512)
+def _words(sql: str) -> tuple[str, ...]:
     kept: dict[str, None] = {}
     previous = ""
     for piece in _PIECE.finditer(sql.lower()):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -125,7 +126,8 @@ async def start(
         try:
             yield Started(keeper, source)
         finally:
-            with suppress(ProcessLookupError):
-                keeper.terminate()
+            if keeper.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.kill(keeper.pid, signal.SIGTERM)  # terminate() may reap it behind asyncio's back
             with suppress(TimeoutError):
                 await asyncio.wait_for(keeper.wait(), _TIME_TO_KILL)

@@ -20,11 +20,12 @@ from indoubt.sweep.points import Point
 from indoubt.sweep.processes import Output
 from indoubt.sweep.result import CLEAN
 from indoubt.waiting import task_group
-from indoubt.wire.link import Exchange
+from indoubt.wire.link import Exchange, Link
 from indoubt.wire.postgres_link import PostgresLink
 from indoubt.wire.proxy import PostgresProxy
 
 INTENT = "program"
+_MAY_COMMIT = (b"Q", b"S")
 _NOTIFIED = re.compile(r"DEBUG: Async_Notify\((.*)\)")
 
 
@@ -61,6 +62,7 @@ class Trial:
         self.other_databases: list[str] = []
         self.most_connections = 0
         self.namer = Namer()
+        self._latest: dict[Link, Exchange] = {}
         self._expected = clean.namer.sent if clean else Counter()
 
     @property
@@ -124,9 +126,12 @@ class Trial:
         exchange.request.intent = INTENT
         name = self.namer.name(exchange.request)
         self.most_connections = max(self.most_connections, len(self.site.database.links))
-        self.holder.note_request(exchange, is_extra=name.occurrence > self._expected[name.statement])
+        self.holder.note_request(exchange, name.statement, is_extra=name.occurrence > self._expected[name.statement])
         if self.point and name == self.point.place.name:
             return partial(self._strike, self.point, exchange)
+        before, self._latest[exchange.link] = self._latest.get(exchange.link), exchange
+        if not self.point and before and before.packet.messages.endswith(_MAY_COMMIT) and not before.over.is_set():
+            return partial(_deliver_after, before, exchange)
         return None
 
     async def _strike(self, point: Point, exchange: Exchange) -> None:
@@ -154,3 +159,9 @@ class Trial:
             tables=site.tables(change for commit in transactions for change in commit.changes),
             ignore=list(self.options.ignore),
         )
+
+
+async def _deliver_after(before: Exchange, exchange: Exchange) -> None:
+    """A clean run takes a pipeline one commit at a time, or else a commit would be put down to a later request."""
+    await before.over.wait()
+    await exchange.link.deliver(exchange)

@@ -30,6 +30,7 @@ _ENDED_BY = {
         "Q": "Z", "F": "Z", "S": "Z", "P": "1", "B": "2", "C": "3", "D": "Tn", "E": "CIs", "c": "", "f": "",
     }.items()
 }  # fmt: skip
+_INTEGER_SIZES = {21: 2, 23: 4, 20: 8}  # by the OIDs of smallint, integer and bigint
 _HEADER = struct.Struct("!BI")
 _INT16 = struct.Struct("!H")
 _INT32 = struct.Struct("!i")
@@ -88,6 +89,7 @@ class _RequestReader:
     def __init__(self) -> None:
         self._messages = _Messages()
         self._statements: dict[bytes, str] = {}
+        self._types: dict[bytes, tuple[int, ...]] = {}
         self._portals: dict[bytes, str] = {}
         self._latest_sql = ""
         self._copied = b""
@@ -116,7 +118,8 @@ class _RequestReader:
         if kind == _QUERY:
             self._executed.append(_text(body[:-1]))
         elif kind == _PARSE:
-            name, sql, _ = body.split(b"\0", 2)
+            name, sql, rest = body.split(b"\0", 2)
+            self._types[name] = struct.unpack_from(f"!{_INT16.unpack_from(rest)[0]}I", rest, 2)
             self._statements[name] = _text(sql)
             self._prepared.append(self._statements[name])
         elif kind == _BIND:
@@ -124,7 +127,7 @@ class _RequestReader:
             self._portals[portal] = self._statements.get(statement, f"EXECUTE {_text(statement)}")
             (formats,) = _INT16.unpack_from(rest)
             binary = struct.unpack_from(f"!{formats}H", rest, 2)
-            self._params += _values(rest, 2 + 2 * formats, binary)
+            self._params += _values(rest, 2 + 2 * formats, binary, self._types.get(statement, ()))
         elif kind == _EXECUTE:
             portal = body.split(b"\0", 1)[0]
             self._executed.append(self._portals.get(portal, f"FETCH {_text(portal)}"))
@@ -233,7 +236,7 @@ def _note_answer(packet: Packet, kind: int, whole: bytes) -> None:
             answer.message = _text(fields.get(b"M", b"")[:KEPT_CHARACTERS])
 
 
-def _values(body: bytes, at: int, binary: tuple[int, ...]) -> list[str | None]:
+def _values(body: bytes, at: int, binary: tuple[int, ...], types: tuple[int, ...] = ()) -> list[str | None]:
     (count,) = _INT16.unpack_from(body, at)
     at += 2
     values: list[str | None] = []
@@ -243,9 +246,12 @@ def _values(body: bytes, at: int, binary: tuple[int, ...]) -> list[str | None]:
         at += 4 + max(length, 0)
         if length < 0:
             values.append(None)
+        elif not (binary and binary[min(index, len(binary) - 1)]):
+            values.append(_text(value))
+        elif index < len(types) and _INTEGER_SIZES.get(types[index]) == length:
+            values.append(str(int.from_bytes(value, signed=True)))
         else:
-            is_binary = binary and binary[min(index, len(binary) - 1)]
-            values.append("\\x" + value.hex() if is_binary else _text(value))
+            values.append("\\x" + value.hex())
     return values
 
 
