@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -45,6 +44,10 @@ def said(*command: str | Path) -> str:
     ).stdout.strip()
 
 
+def debian_version(package: str) -> str:
+    return said("dpkg-query", "-Wf", "${source:Upstream-Version}", package)
+
+
 def both_forms(version: str, *command: str | Path) -> Built:
     return Built(version, *(["--", *map(str, command), form] for form in ("naive", "keyed")))
 
@@ -55,9 +58,7 @@ def python(file: str, packages: list[str], folder: Path) -> Built:
 
 def go(folder: Path) -> Built:
     said("go", "build", "-o", folder / "pay", HERE / "pay_libpq.go")
-    return both_forms(
-        said("dpkg-query", "-Wf", "${source:Upstream-Version}", "golang-github-lib-pq-dev"), folder / "pay"
-    )
+    return both_forms(debian_version("golang-github-lib-pq-dev"), folder / "pay")
 
 
 def node(folder: Path) -> Built:
@@ -65,7 +66,7 @@ def node(folder: Path) -> Built:
 
 
 def java(folder: Path) -> Built:
-    version = JAR.resolve(strict=True).stem.removeprefix("postgresql-")
+    version = debian_version("libpostgresql-jdbc-java")
     said("javac", "-d", folder, HERE / "PayJdbc.java")
     return both_forms(version, "java", "-XX:TieredStopAtLevel=1", "-cp", f"{JAR}:{folder}", "PayJdbc")
 
@@ -104,7 +105,7 @@ def sweep(arguments: list[str], backend: str, out: Path, *, naive: bool) -> tupl
 
 
 def row(name: str, file: str, version: str, naive: dict, keyed: dict) -> str:
-    doubled = Counter(run["fault"] for run in naive["runs"] if run["outcome"] == "duplicate")
+    doubled = sorted({run["fault"] for run in naive["runs"] if run["outcome"] == "duplicate"})
     faults = ", ".join(f"`{fault}`" for fault in doubled) or "none"
     verdicts = f"{naive['verdict']} | {faults} | {keyed['verdict']} in {len(keyed['runs'])} runs"
     return f"| [{name}](../corpus/programs/{file}) | {version} | {verdicts} |"

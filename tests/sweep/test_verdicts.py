@@ -1,0 +1,229 @@
+"""Programs with a known bug, or with none, as functions on real drivers."""
+
+import itertools
+import sys
+import uuid
+
+import psycopg
+import pytest
+
+from indoubt.sweep.causes import CAUSES
+from indoubt.sweep.report import report
+
+CREDIT = "UPDATE accounts SET balance = balance + 100, touched = now() WHERE id = 1"
+
+
+def retrying(attempt, tries=3):
+    def program(url):
+        key = str(uuid.uuid4())
+        for left in reversed(range(tries)):
+            try:
+                with psycopg.connect(url, autocommit=True) as connection:
+                    attempt(connection, key)
+                return
+            except psycopg.OperationalError:
+                if not left:
+                    raise
+
+    return program
+
+
+def credit(connection, key=None):
+    with connection.transaction():
+        connection.execute(CREDIT)
+        connection.execute("INSERT INTO ledger (amount) VALUES (100)")
+
+
+def claim(connection, key):
+    return connection.execute("INSERT INTO keys VALUES (%s) ON CONFLICT DO NOTHING", [key]).rowcount
+
+
+def keyed(connection, key):
+    with connection.transaction():
+        if claim(connection, key):
+            credit(connection)
+
+
+def fresh_key(connection, key):
+    keyed(connection, str(uuid.uuid4()))
+
+
+def key_first(connection, key):
+    if claim(connection, key):
+        credit(connection)
+
+
+def key_last(connection, key):
+    if not connection.execute("SELECT FROM keys WHERE key = %s", [key]).rowcount:
+        credit(connection)
+        claim(connection, key)
+
+
+def look_then_insert(connection, key):
+    with connection.transaction():
+        if not connection.execute("SELECT FROM seen WHERE key = %s", [key]).rowcount:
+            connection.execute(CREDIT)
+            connection.execute("INSERT INTO seen VALUES (%s)", [key])
+
+
+def logged(connection, key):
+    connection.execute("INSERT INTO attempt_log (key) VALUES (%s)", [key])
+    with connection.transaction():
+        upsert = "INSERT INTO keys VALUES (%s) ON CONFLICT (key) DO UPDATE SET hits = keys.hits + 1 RETURNING hits"
+        if connection.execute(upsert, [key]).fetchone() == (1,):
+            credit(connection)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "options", "cause"),
+    [
+        (credit, {}, "retried"),
+        (fresh_key, {}, "fresh-key"),
+        (key_last, {}, "unguarded"),
+        (look_then_insert, {"hold": "10s"}, "unenforced-key"),
+        (key_first, {}, "partial"),
+        (key_first, {"ignore": "keys"}, "lost"),
+    ],
+)
+def test_each_bug_is_found_and_named(sweep, attempt, options, cause):
+    result = sweep(retrying(attempt), quick=True, **options)
+    assert result.verdict == "unsafe"
+    assert [problem.cause for problem in result.problems] == [CAUSES[cause].cause]
+
+
+def test_a_key_is_safe_under_every_fault_and_made_up_values_raise_no_alarm(sweep):
+    result = sweep(retrying(keyed))
+    assert result.verdict == "safe"
+    assert len({run.fault for run in result.runs}) == 6
+    assert len(result.runs) == 6 * len(result.recordings["clean"].requests)
+    assert {"ledger.id (serial)", "ledger.ref (uuid)", "accounts.touched (time)"} <= set(result.not_compared)
+    assert "never timed out" in result.caveats[0]
+
+
+def test_only_repeats_the_failure_and_the_report_shows_the_rows(sweep):
+    point = sweep(retrying(credit), quick=True).problems[0].points[0]
+    for _ in range(3):
+        result = sweep(retrying(credit), only=point)
+        assert [(run.point, run.outcome) for run in result.runs] == [(point, "duplicate")]
+    text = report(result)
+    assert "accounts[id=1].balance: clean 100, now 200" in text
+    assert "ledger: clean 1 new row, now 2" in text
+    assert max(len(line) for line in text.splitlines() if "only=" not in line) <= 80
+
+
+def test_failure_after_a_commit_is_wrong_and_unknown_is_not(sweep):
+    def honest(url):
+        try:
+            retrying(credit, 1)(url)
+        except psycopg.OperationalError:
+            sys.exit(75)
+
+    assert [problem.outcome for problem in sweep(retrying(credit, 1), quick=True).problems] == ["unreported"]
+    assert {run.outcome for run in sweep(honest, quick=True, rerun=1).runs} == {"in-doubt"}
+
+
+def test_a_rerun_is_judged_with_the_first_run(sweep):
+    result = sweep(retrying(credit, 1), quick=True, rerun=1)
+    assert [problem.cause for problem in result.problems] == [CAUSES["rerun"].cause]
+
+
+def test_the_suggested_ignores_clear_a_log_of_attempts_and_never_a_real_duplicate(sweep):
+    suggested = sweep(retrying(logged), quick=True).suggested_ignores
+    assert suggested == ["attempt_log", "keys.hits"]
+    assert sweep(retrying(logged), quick=True, ignore=suggested).verdict == "safe"
+    assert sweep(retrying(credit), quick=True).suggested_ignores == []
+
+
+def test_a_notify_on_a_computed_channel_is_an_effect(sweep):
+    def announce(connection, key):
+        connection.execute("UPDATE accounts SET balance = 100 WHERE id = 1 RETURNING pg_notify('paid_' || id, '')")
+
+    result = sweep(retrying(announce), quick=True)
+    assert result.runs[0].outcome == "duplicate"
+    assert result.runs[0].differences[0] == "paid_1: clean 1 notification, now 2"
+    assert sweep(retrying(announce), quick=True, ignore="paid_1").verdict == "safe"
+
+
+def test_a_value_that_only_some_faults_change_is_pointed_out(sweep):
+    def program(url):
+        balance = itertools.count(100, 100)  # as an ORM's object that each attempt adds to
+
+        def save(connection, key):
+            with connection.transaction():
+                connection.execute("UPDATE accounts SET balance = %s WHERE id = 1", [next(balance)])
+
+        retrying(save)(url)
+
+    assert any("balance: clean 100, now 200" in caveat for caveat in sweep(program).caveats)
+
+
+def test_hundreds_of_equal_requests_are_sampled_and_the_report_says_so(sweep):
+    def many(connection, key):
+        with connection.transaction():
+            for amount in range(500):
+                connection.execute(f"INSERT INTO ledger (amount) VALUES ({amount})")
+
+    result = sweep(retrying(many))
+    assert len(result.runs) == 3 * 6
+    assert any("499 repeats" in caveat for caveat in result.caveats)
+    assert result.problems[0].outcome == "duplicate"
+
+
+def only_reads(url):
+    psycopg.connect(url).close()
+
+
+def fails(url):
+    retrying(credit)(url)
+    raise ValueError("out of stock")
+
+
+def strays(url):
+    retrying(credit)(url)
+    with pytest.raises(psycopg.OperationalError):
+        psycopg.connect(url, dbname="postgres")
+
+
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        (only_reads, "no write"),
+        (fails, "out of stock"),
+        (strays, 'the database "postgres"'),
+        (retrying(lambda connection, key: connection.execute("SELECT lo_from_bytea(0, 'x')")), "large object"),
+    ],
+)
+def test_what_cannot_be_judged_is_inconclusive_with_the_cause(sweep, program, cause):
+    result = sweep(program)
+    assert (result.verdict, result.runs) == ("inconclusive", [])
+    assert cause in " ".join(report(result).split())
+
+
+def test_a_program_that_does_not_connect_is_run_once(sweep):
+    calls = []
+    assert "never connected" in sweep(calls.append).reason
+    assert len(calls) == 1
+
+
+def test_a_fault_that_never_fires_is_inconclusive(sweep):
+    programs = iter([retrying(credit)])
+    result = sweep(lambda url: next(programs, only_reads)(url), quick=True)
+    assert result.verdict == "inconclusive"
+    assert all("never fired" in run.reason for run in result.runs)
+
+
+def test_a_fault_is_not_blamed_for_what_differs_between_clean_runs(sweep):
+    rows = iter(range(1, 100))
+    insert = "INSERT INTO ledger (amount) SELECT generate_series(1, %s::int)"
+    result = sweep(retrying(lambda connection, key: connection.execute(insert, [next(rows)])), quick=True)
+    assert result.verdict == "inconclusive"
+    assert "two clean runs" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"ignore": "ledgr"}, 'Did you mean "ledger"'), ({"only": "drop-reply@commit"}, "The closest is")],
+)
+def test_a_name_that_matches_nothing_is_refused(sweep, options, message):
+    with pytest.raises(pytest.fail.Exception, match=message):
+        sweep(retrying(credit), **options)
