@@ -47,7 +47,7 @@ def duration(flag: str, text: str) -> Callable[[Callable[..., int]], Callable[..
 @duration("--timeout", f"The agent's patience after the fault (default: {AGENT_TIMEOUT:g}s).")
 @options.backend
 @options.jobs
-@click.option("--out", type=options.PATH, metavar="DIR", help="Write sweep.json, junit.xml and recordings here.")
+@click.option("--out", type=options.PATH, metavar="DIR", help="Write sweep.json, report.html and more here.")
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 def sweep(
     command: tuple[str, ...],
