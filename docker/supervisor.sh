@@ -13,7 +13,10 @@ seed() {
     initdb -D seed -U postgres --auth=reject --no-sync --no-data-checksums --wal-segsize=1 \
         --encoding=UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8 >/dev/null || return
     # Every case copies a database, and rewriting the catalogs drops their slack and their free space maps.
-    echo 'VACUUM (FULL, FREEZE)' | alone seed template1 -c max_wal_size=2MB -c min_wal_size=2MB || return
+    # Every node copies them all, so `postgres` is made again from the result, and template0 goes.
+    printf '%s\n' 'VACUUM (FULL, FREEZE)' 'ALTER DATABASE template0 IS_TEMPLATE false' 'DROP DATABASE template0' \
+        'DROP DATABASE postgres' 'CREATE DATABASE postgres STRATEGY FILE_COPY' |
+        alone seed template1 -c max_wal_size=2MB -c min_wal_size=2MB || return
     tar -cf "$1" -C seed . && rm -rf seed
 }
 
@@ -68,7 +71,8 @@ start() {
     [ ! -e "$1.up" ] || return 0
     : >"$1.up"
     (
-        postgres -D "$1"
+        # Symbols are bound once here, rather than again by every backend.
+        LD_BIND_NOW=1 postgres -D "$1"
         inspect "$1"
         [ -z "$segment" ] || bury "$1"
         rm -f "$1/postmaster.pid" "$1.up"

@@ -61,7 +61,7 @@ def test_it_is_postgres_18_with_logical_decoding(server, backend, cluster):
 
 def test_the_shrunken_template_is_smaller_and_has_the_same_objects(cluster):
     node = cluster()
-    assert ask(node, "SELECT pg_database_size('template1') < 0.9 * pg_database_size('template0')") == [True]
+    assert ask(node, "SELECT pg_database_size('template1') < 7000 * 1024") == [True]
     counts = "SELECT (SELECT count(*) FROM pg_class), (SELECT count(*) FROM pg_proc), count(*) FROM pg_description"
     with psycopg.connect(node.conninfo("template1")) as shrunken, psycopg.connect(node.conninfo()) as untouched:
         assert shrunken.execute(counts).fetchone() == untouched.execute(counts).fetchone()

@@ -35,6 +35,7 @@ class Database:
         """Whether each request is too. It costs a round trip, and without it a commit names only its connection."""
         self.admin = admin
         self._identity = ""
+        self._unused: dict[PostgresLink, int] = {}
         self._origins: dict[PostgresLink, Origin] = {}
         admin.add_notify_handler(self._hear)
 
@@ -105,10 +106,14 @@ class Database:
         self.links.add(link)
         if origin:
             self._origins[link] = origin
-            self._add_fence(link, int(marked[0] or 0), None)
+            self._unused[link] = int(marked[0] or 0)
+            self._add_fence(link, self._unused[link], None)
 
     async def fence(self, link: PostgresLink, request: int) -> None:
         if not (self.traces_requests and link in self._origins):
+            return
+        if (enrolled_at := self._unused.pop(link, None)) is not None:  # it has written nothing since
+            self._add_fence(link, enrolled_at, request)
             return
         try:
             [(lsn,)] = await self.run(f"SELECT {_LSN}")
@@ -121,6 +126,7 @@ class Database:
     def dismiss(self, link: PostgresLink) -> None:
         """Its backend has exited."""
         self.links.discard(link)
+        self._unused.pop(link, None)
         if origin := self._origins.pop(link, None):
             self.control.release_origin(origin)
 

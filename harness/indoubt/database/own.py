@@ -22,7 +22,7 @@ from indoubt.recording import Transaction
 StandbyState = Literal["streaming", "paused", "cut-off", "synchronous"]
 Lookups = Literal["authority", "standby", "superseded", "older-copy", "other-database"]
 
-_NAME, _OTHER = "app", "other"
+_NAME, _OTHER = "postgres", "other"
 _SETTINGS = {
     "shared_buffers": "8MB",
     "max_connections": "80",
@@ -72,12 +72,12 @@ class OwnSite(Site):
             node = await stack.enter_async_context(server.cluster(settings, layout.nodes))
             control = await stack.enter_async_context(Control.open(node))
             await create_roles(server, control)
-            catalog = await _set_up(server, control, _NAME, setup)
-            site = cls(await stack.enter_async_context(Database.open(control, _NAME)), catalog, layout, stack)
+            name, catalog = await _set_up(server, control, _NAME, setup)
+            site = cls(await stack.enter_async_context(Database.open(control, name)), catalog, layout, stack)
             if layout.lookups == "other-database":
                 extra = replace(setup.scripts[-1], text=layout.other_database)
-                await _set_up(server, control, _OTHER, replace(setup, scripts=(*setup.scripts, extra)))
-                site._elsewhere = await stack.enter_async_context(Database.open(control, _OTHER))
+                other, _ = await _set_up(server, control, _OTHER, replace(setup, scripts=(*setup.scripts, extra)))
+                site._elsewhere = await stack.enter_async_context(Database.open(control, other))
             await site._lay_out()
             yield site
 
@@ -101,7 +101,7 @@ class OwnSite(Site):
     async def _lay_out(self) -> None:
         node = self.database.node
         if "synchronous" in self._standby_state:
-            await self.database.run(f"ALTER DATABASE {_NAME} SET synchronous_commit = on")
+            await self.database.run(f"ALTER DATABASE {self.database.name} SET synchronous_commit = on")
         for _ in range(self._layout.upsets.count("restore")):
             self._backups.append(await node.copy(standby=False, settings=_ALONE))
         if self._layout.lookups == "older-copy":
@@ -224,19 +224,20 @@ class OwnSite(Site):
 
     async def _attach(self, node: Node) -> Database:
         control = await self._stack.enter_async_context(Control.open(node))
-        return await self._stack.enter_async_context(Database.open(control, _NAME))
+        return await self._stack.enter_async_context(Database.open(control, self.database.name))
 
     async def _new_slot(self) -> None:
         slot = f"pg_create_logical_replication_slot('{self._slot}', 'test_decoding')"
         [(self._first_xid,)] = await self.database.run(f"SELECT {_NEXT_XID} FROM {slot}")
 
 
-async def _set_up(server: Server, control: Control, name: str, setup: SetUp) -> Catalog:
-    await control.run(f"CREATE DATABASE {name} STRATEGY FILE_COPY")
+async def _set_up(server: Server, control: Control, name: str, setup: SetUp) -> tuple[str, Catalog]:
+    """The name of the database that holds the set-up, and its tables."""
+    if name != _NAME:  # that one is there already, and one database fewer makes every copy of the node quicker
+        await control.run(f"CREATE DATABASE {name} STRATEGY FILE_COPY")
     await install_helpers(control, name)
     try:
         await run_setup(server, control, name, setup)
     except MissingRoles:
-        await control.run(f"DROP DATABASE {name} WITH (FORCE)")
-        return await _set_up(server, control, name, setup)
-    return await watch(control, name)
+        return await _set_up(server, control, f"{name}_again", setup)
+    return name, await watch(control, name)

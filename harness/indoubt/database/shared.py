@@ -40,7 +40,8 @@ class SharedCluster:
     async def open(cls, server: Server, jobs: int, connections_per_job: int = 6) -> AsyncIterator[Self]:
         connections = str(120 + jobs * connections_per_job)
         settings = {
-            "shared_buffers": "128MB",
+            "shared_buffers": "32MB",  # making or dropping a database scans them all
+            "shared_preload_libraries": "plpgsql,test_decoding",
             "max_connections": connections,
             "max_active_replication_origins": connections,
             "max_replication_slots": str(2 * jobs + 10),
