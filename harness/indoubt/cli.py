@@ -1,5 +1,6 @@
 """The `indoubt` command: its subcommands, and how every failure becomes one line and an exit code."""
 
+import gc
 import io
 import os
 import signal
@@ -49,6 +50,7 @@ def main() -> None:
     """A subcommand returns its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000, 20, 20)  # recordings are many small objects with no cycles
     signals = Signals()
     try:
         sys.exit(indoubt.main(prog_name="indoubt", standalone_mode=False))

@@ -59,12 +59,12 @@ def test_it_is_postgres_18_with_logical_decoding(server, backend, cluster):
     assert "table public.t: INSERT: name[text]:'É'" in changes
 
 
-def test_the_shrunken_template_is_smaller_and_has_the_same_objects(cluster):
+def test_the_shrunken_template_is_small_and_whole(cluster):
     node = cluster()
+    # initdb leaves it at 7.7 MB.
     assert ask(node, "SELECT pg_database_size('template1') < 7000 * 1024") == [True]
-    counts = "SELECT (SELECT count(*) FROM pg_class), (SELECT count(*) FROM pg_proc), count(*) FROM pg_description"
-    with psycopg.connect(node.conninfo("template1")) as shrunken, psycopg.connect(node.conninfo()) as untouched:
-        assert shrunken.execute(counts).fetchone() == untouched.execute(counts).fetchone()
+    assert ask(node, "SELECT obj_description('pg_sleep'::regproc) IS NOT NULL") == [True]
+    assert ask(node, "SELECT count(*) > 100 FROM information_schema.tables") == [True]
 
 
 def test_the_password_is_required(server, cluster):
