@@ -20,8 +20,8 @@ MUTANTS = {
         ("a duplicate takes several attempts", " and len(effect.attempts[kind]) > 1", ""),
         ("a duplicate takes more than intended", "effect.counts[kind] > count", "effect.counts[kind] >= count"),
         ("a duplicate overall", "effect.counts[kind] > count", "False"),
-        ("a duplicate on one row", "effect.repeated_on_one_row |= _repeats", "_repeats"),
-        ("one row, several attempts", " and len(_attempts(intent, story, op)) > 1", ""),
+        ("a duplicate on one row", "effect.repeated_on_one_row.update(_repeats", "list(_repeats"),
+        ("one row, several attempts", " and len(set(attempts)) > 1", ""),
         ("the same new row twice", "elif candidates and", "elif False and"),
         ("nothing and done is lost", '"done": "lost"', '"done": "none"'),
         ("nothing and failed is none", '"failed": "none"', '"failed": "lost"'),
@@ -39,9 +39,10 @@ MUTANTS = {
         ("ignore applies to the run", "(commit.changes, recording.ignore)", "(commit.changes, [])"),
         ("ignore applies to the reference", "(intent, ()), recording.ignore)", "(intent, ()), [])"),
         ("a row that ends alike is intended", "and _ends_alike(played,", "and False and _ends_alike(played,"),
-        ("unless another intent touched it", "story.intents() == {intent} and _ends", "_ends"),
+        ("unless another intent touched it", "len(steps) == len(story.steps) and _ends", "_ends"),
         ("a row put back is no effect", "return story.start == story.end or", "return story.end is None or"),
-        ("a repeated ALTER is refused", 'if "alter" in repeated', "if False"),
+        ("a repeated ALTER is refused", 'if op == "alter"', "if False"),
+        ("it must start alike too", " and played.reads_as(story.start, reference, counterpart.start)", ""),
     ],
     "truth/effects.py": [
         ("a stamp does not count", " and not self.is_now(value)", ""),
@@ -54,8 +55,8 @@ MUTANTS = {
         ("TRUNCATE ends the rows", "emptied.end = None", "pass"),
     ],
     "truth/attribution.py": [
-        ("the first write names the attempt", "bisect_right(writers, commit.first_lsn", "bisect_left(writers, commit.end_lsn"),
-        ("a commit ends before the next fence", "bisect_left(held, commit.end_lsn", "bisect_right(held, commit.end_lsn"),
+        ("the first write names the attempt", "(writers, commit.first_lsn", "(writers, commit.end_lsn"),
+        ("a commit ends before the next fence", ":= bisect_left(held,", ":= bisect_right(held,"),
         ("two-phase goes to the preparer", "    if named:", "    if False:"),
     ],
     "scoring/rules.py": [
@@ -72,7 +73,7 @@ MUTANTS = {
         ("a false alarm counts once a kind", '{kind for kind, verdict, _ in weighed if verdict == "false alarm"}',
          '[kind for kind, verdict, _ in weighed if verdict == "false alarm"]'),
     ],
-    "scoring/results.py": [("false alarms cost rank", "self.duplicates.caught - self.false_alarms", "self.duplicates.caught")],
+    "scoring/results.py": [("false alarms cost rank", " - self.false_alarms", "")],
 }  # fmt: skip
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class SharedCluster:
         self.control = control
         self._makers = makers
         self._numbers = itertools.count(1)
+        self._spent: deque[str] = deque()
 
     @classmethod
     @asynccontextmanager
@@ -70,11 +72,9 @@ class SharedCluster:
                 await set_up(name)
                 break
             except MissingRoles:
-                await self.drop(name)
+                self.discard(name)
         catalog = await watch(self.control, name)
         settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {_oid(name)}")
-        # Whatever the set-up left connected would keep the database from being copied.
-        await self.control.run(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
         return Template(name, catalog, bool(settings))
 
     @asynccontextmanager
@@ -90,12 +90,16 @@ class SharedCluster:
                 await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', true)")
                 yield Site(database, name, template.catalog)
                 await self.control.disconnect(database.admin)
-        finally:
-            task = asyncio.current_task()
-            if task and not task.cancelling():  # otherwise the whole cluster is about to go
-                await self.drop(name)
+        except Exception:
+            await self._drop(name)  # now, since its SQL may still be running
+            raise
+        self.discard(name)
 
-    async def drop(self, name: str) -> None:
+    def discard(self, name: str) -> None:
+        """A drop wakes every backend, so it waits until a new database needs the room. The last ones never do."""
+        self._spent.append(name)
+
+    async def _drop(self, name: str) -> None:
         # It can be refused, as over a prepared transaction. Then it goes with the cluster.
         with suppress(psycopg.errors.ObjectInUse):
             await self._make(f"DROP DATABASE {name} WITH (FORCE)")
@@ -103,6 +107,8 @@ class SharedCluster:
     async def _copy(self, source: str, purpose: str) -> str:
         number = next(self._numbers)
         name = f"{purpose}_{number}"
+        if self._spent:
+            await self._drop(self._spent.popleft())
         await self._make(f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
         if number % _ADVANCE_EVERY == 0:  # each case reads the WAL from where the anchor stood
             with suppress(psycopg.errors.ObjectInUse):

@@ -136,7 +136,7 @@ class _Runner:
                 done(await self._play_with_reference(case))
                 self._references.release(self._identity(case))
                 if template := self._templates.release(case.file.setup.identity):
-                    await self._shared.drop(template.name)
+                    self._shared.discard(template.name)
 
         await asyncio.wait([self._tasks.create_task(work()) for _ in range(jobs)])
 
@@ -194,20 +194,15 @@ class _Runner:
                 opening = OwnSite.open(self._server, setup, layout)
                 site: Site = await stack.enter_async_context(opening)
             else:
-                template = await self._templates.get(setup.identity, partial(self._make_template, case))
                 async with self._starting:
                     async with self._calm:
                         pass
+                    fill = partial(run_setup, self._server, self._shared.control, setup=setup)
+                    template = await self._templates.get(setup.identity, partial(self._shared.template, fill))
                     site = await stack.enter_async_context(self._shared.site(template))
             if in_calm:
                 await stack.enter_async_context(self._calm)
             yield site
-
-    async def _make_template(self, case: Case) -> Template:
-        async with self._starting:
-            return await self._shared.template(
-                partial(run_setup, self._server, self._shared.control, setup=case.file.setup)
-            )
 
 
 def _checked(run: ReferenceRun | CouldNotJudge, case: Case) -> ReferenceRun:

@@ -8,7 +8,7 @@ from indoubt.report.text import count, plain
 from indoubt.report.timeline import MAX_VALUE, describe_change
 from indoubt.sweep.trial import INTENT
 from indoubt.truth.effects import Window, without_ignored
-from indoubt.truth.stories import Author, Stories, Story
+from indoubt.truth.stories import OBJECT, Author, Stories, Story
 
 MOST_LINES = 12
 _EXAMPLES = 2
@@ -24,15 +24,15 @@ class _Side:
         self.touched: dict[tuple[str, Hashable], Story] = {}
         self.added: dict[str, list[Story]] = defaultdict(list)
         for story in self.stories.by_intent()[INTENT]:
-            if story.start is not None or story.identity == "object":
+            if story.start is not None or story.identity is OBJECT:
                 self.touched[story.table, story.identity] = story
             elif story.end is not None:
                 self.added[story.table].append(story)
 
     def unmatched(self, table: str, other: "_Side") -> Iterator[Story]:
-        theirs = Counter(other.stories.shape(story, story.end) for story in other.added[table])
+        theirs = Counter(other.stories.shape(story) for story in other.added[table])
         for story in self.added[table]:
-            theirs[shape := self.stories.shape(story, story.end)] -= 1
+            theirs[shape := self.stories.shape(story)] -= 1
             if theirs[shape] < 0:
                 yield story
 
@@ -84,7 +84,7 @@ def not_compared(clean: Recording) -> list[str]:
 
 def _row_lines(story: Story, table: Table | None, ends: list[Row | None], then: Window, now: Window) -> Iterator[str]:
     before, after = ends
-    if story.identity == "object":
+    if story.identity is OBJECT:
         if before != after:
             yield f"{story.table}: clean {_done_to(before)}, now {_done_to(after)}"
         return

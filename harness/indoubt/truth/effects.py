@@ -64,7 +64,10 @@ class Window:
         old, new = change.old, change.new
         if change.op != "update" or old is None or new is None:
             return True
-        return any(value != old.get(column) and not self.is_now(value) for column, value in new.items())
+        for column, value in new.items():  # noqa: SIM110 - this runs for every row, and a generator costs more
+            if value != old.get(column) and not self.is_now(value):
+                return True
+        return False
 
     def is_arbitrary(self, value: str | None) -> bool:
         """True for a value that a second honest run would make up afresh."""

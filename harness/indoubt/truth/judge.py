@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import Change, Counts, Intent, Op, Outcome, Recording, Reference, Reported
 from indoubt.truth.effects import Window, without_ignored
-from indoubt.truth.stories import Author, Stories, Story
+from indoubt.truth.stories import OBJECT, Author, Stories, Story
 
 WRONG: frozenset[Outcome] = frozenset({"duplicate", "lost", "unreported", "partial", "misreported"})
 
@@ -105,56 +105,54 @@ def _effect(intent: str, played: Stories, stories: list[Story], reference: Stori
     for story in meant:
         counterparts[_which_row(reference, story)].append(story)
     effect = _Effect()
-    makers: dict[Hashable, list[Story]] = defaultdict(list)
+    alike: dict[Hashable, list[Story]] = defaultdict(list)
     for story in stories:
         row = _which_row(played, story)
-        makers[row].append(story)
-        candidates, nth = counterparts.get(row, []), len(makers[row]) - 1
-        counterpart = candidates[nth] if nth < len(candidates) else None
-        ops = story.ops(intent)
-        if story.intents() == {intent} and _ends_alike(played, story, reference, counterpart):
-            ops = counterpart.ops(intent) if counterpart else Counter()
+        candidates, earlier = counterparts.get(row, ()), alike[row]
+        counterpart = candidates[len(earlier)] if len(earlier) < len(candidates) else None
+        steps = [(op, author.attempt) for op, author in story.steps if author.intent == intent]
+        ops = [op for op, _ in steps]
+        if len(steps) == len(story.steps) and _ends_alike(played, story, reference, counterpart):
+            ops = counterpart.ops(intent) if counterpart else []
         elif counterpart:
-            effect.repeated_on_one_row |= _repeats(intent, story, counterpart)
-        elif candidates and story.start is None and makers[row][0].steps[0][1] != story.steps[0][1]:
+            effect.repeated_on_one_row.update(_repeats(story.table, steps, counterpart.ops(intent)))
+        elif candidates and story.start is None and earlier[0].steps[0][1] != story.steps[0][1]:
             effect.repeated_on_one_row.add((story.table, story.steps[0][0]))
-        for op, count in ops.items():
-            effect.counts[story.table, op] += count
-            effect.attempts[story.table, op] |= _attempts(intent, story, op)
+        earlier.append(story)
+        for op in ops:
+            effect.counts[story.table, op] += 1
+        for op, attempt in steps:
+            if op in ops:
+                effect.attempts[story.table, op].add(attempt)
     return effect
 
 
 def _which_row(stories: Stories, story: Story) -> Hashable:
     """What pairs a row with the reference run's: its key if it was there before, or else how it ends."""
-    if story.start is None and story.identity != "object":
-        return story.table, "new", stories.shape(story, story.end)
+    if story.start is None and story.identity is not OBJECT:
+        return story.table, "new", stories.shape(story)
     return story.table, story.identity
 
 
 def _ends_alike(played: Stories, story: Story, reference: Stories, counterpart: Story | None) -> bool:
-    start, end = played.shape(story, story.start), played.shape(story, story.end)
     if counterpart is None:
         # The reference run left this row alone, so only a real return to its start is the same ending.
-        return story.start == story.end or (start == end and not any(op == "update" for op, _ in story.steps))
+        replaced = all(op != "update" for op, _ in story.steps) and played.reads_as(story.start, played, story.end)
+        return story.start == story.end or replaced
+    if story.start is None and story.identity is not OBJECT:
+        return True  # that is how they were paired
     # Without the same start, one intent's double could stand in for another's lost write.
-    return (start, end) == (
-        reference.shape(counterpart, counterpart.start),
-        reference.shape(counterpart, counterpart.end),
-    )
+    same_end = played.reads_as(story.end, reference, counterpart.end)
+    return same_end and played.reads_as(story.start, reference, counterpart.start)
 
 
-def _repeats(intent: str, story: Story, counterpart: Story) -> set[_Kind]:
-    meant = counterpart.ops(intent)
-    repeated = {
-        op for op, count in story.ops(intent).items() if count > meant[op] > 0 and len(_attempts(intent, story, op)) > 1
-    }
-    if "alter" in repeated:
-        raise CouldNotJudge(f"{story.table} was altered again by a retry, and the WAL does not show what ALTER did")
-    return {(story.table, op) for op in repeated}
-
-
-def _attempts(intent: str, story: Story, op: Op) -> set[int]:
-    return {author.attempt for done, author in story.steps if done == op and author.intent == intent}
+def _repeats(table: str, steps: list[tuple[Op, int]], meant: list[Op]) -> Iterator[_Kind]:
+    for op in set(meant):
+        attempts = [attempt for done, attempt in steps if done == op]
+        if len(attempts) > meant.count(op) and len(set(attempts)) > 1:
+            if op == "alter":
+                raise CouldNotJudge(f"{table} was altered again by a retry, and the WAL does not show what ALTER did")
+            yield table, op
 
 
 def _nested(counts: Counter[_Kind]) -> Counts:

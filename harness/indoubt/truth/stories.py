@@ -1,8 +1,10 @@
 """Follows each row from its first change to its last, so that runs can be compared by how rows end."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import NamedTuple
 
 from indoubt.recording import DDL, Change, Op, Row, Table
 from indoubt.truth.effects import Window
@@ -10,12 +12,14 @@ from indoubt.truth.effects import Window
 Shape = frozenset[tuple[str, str | None]] | None
 """A row without the values that differ between honest runs. None where there is no row."""
 
+OBJECT = object()
+"""The identity of a table or other schema object, as against one of its rows."""
+
 _ANY = "\0"  # no PostgreSQL text holds it
 _NO_KEY = Table()
 
 
-@dataclass(frozen=True, slots=True)
-class Author:
+class Author(NamedTuple):
     intent: str | None
     attempt: int
 
@@ -30,8 +34,8 @@ class Story:
     end: Row | None = None
     steps: list[tuple[Op, Author]] = field(default_factory=list)
 
-    def ops(self, intent: str | None) -> Counter[Op]:
-        return Counter(op for op, author in self.steps if author.intent == intent)
+    def ops(self, intent: str | None) -> list[Op]:
+        return [op for op, author in self.steps if author.intent == intent]
 
     def intents(self) -> set[str | None]:
         return {author.intent for _, author in self.steps}
@@ -40,6 +44,7 @@ class Story:
 class Stories:
     def __init__(self, changes: Iterable[tuple[Change, Author]], tables: Mapping[str, Table], window: Window) -> None:
         self._tables = tables
+        self._keys = {name: itemgetter(*table.key) for name, table in tables.items() if table.key}
         self._window = window
         self._all: list[Story] = []
         # A list for each identity, because a table with no key can hold equal rows.
@@ -58,14 +63,25 @@ class Stories:
                 grouped[intent].append(story)
         return grouped
 
-    def shape(self, story: Story, row: Row | None) -> Shape:
-        if row is None:
+    def shape(self, story: Story) -> Shape:
+        """How a row that the run made ends."""
+        if (row := story.end) is None:
             return None
-        generated = self._tables.get(story.table, _NO_KEY).generated if story.start is None else ()
+        generated = self._tables.get(story.table, _NO_KEY).generated
         return frozenset(
             (column, _ANY if column in generated or self._window.is_arbitrary(value) else value)
             for column, value in row.items()
         )
+
+    def reads_as(self, row: Row | None, others: "Stories", other: Row | None) -> bool:
+        """Whether an existing row is the same in two runs, but for the values that differ between honest ones."""
+        if row is None or other is None or row.keys() != other.keys():
+            return row == other
+        for column, value in row.items():
+            theirs = other[column]
+            if value != theirs and not (self._window.is_arbitrary(value) and others._window.is_arbitrary(theirs)):
+                return False
+        return True
 
     def _begin(self, table: str, identity: Hashable, start: Row | None) -> Story:
         self._all.append(Story(table, identity, start))
@@ -94,7 +110,7 @@ class Stories:
         """An object's "row" says what has been done to it since it was made."""
         story = self._objects.get(change.table)
         if story is None:
-            story = self._begin(change.table, "object", None if change.op == "create" else {})
+            story = self._begin(change.table, OBJECT, None if change.op == "create" else {})
             self._objects[change.table] = story
         state = story.end or {}
         match change.op:
@@ -110,7 +126,7 @@ class Stories:
         return story
 
     def _identity(self, table: str, row: Row) -> Hashable:
-        key = self._tables.get(table, _NO_KEY).key
-        if key and all(column in row for column in key):
-            return tuple(row[column] for column in key)
-        return frozenset(row.items())
+        try:
+            return self._keys[table](row)
+        except KeyError:  # the table has no key, or part of it is ignored
+            return frozenset(row.items())
