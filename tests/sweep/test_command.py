@@ -13,6 +13,7 @@ import pytest
 from indoubt.bundled import CORPUS
 from indoubt.recording import Request
 from indoubt.report.saved import read_recording
+from indoubt.sweep.causes import CAUSES
 from indoubt.sweep.names import Namer
 from support.owners import eventually
 
@@ -34,8 +35,13 @@ def test_the_files_are_written_and_the_printed_command_reproduces(cli, tmp_path)
     point = ended.saved["runs"][0]["point"]
     assert len(read_recording(tmp_path / "out" / ended.saved["recordings"][point], point).transactions) == 2
     assert len(ElementTree.parse(tmp_path / "out" / "junit.xml").findall(".//failure")) == 3
+    assert [problem["cause"] for problem in ended.saved["problems"]] == [CAUSES["retried"].cause]
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("unsafe", point, CAUSES["retried"].cause, "balance: clean 100, now 200"))
     [printed] = [line for line in ended.out.splitlines() if "--only" in line]
-    again = subprocess.run([sys.executable, "-m", *shlex.split(printed)], capture_output=True, text=True, input="")
+    again = subprocess.run(
+        printed, shell=True, capture_output=True, text=True, input="", env=os.environ | {"PATH": os.defpath}
+    )
     assert again.returncode == 1
     assert "wallets[id=1].balance: clean 100, now 200" in again.stdout
 
@@ -136,6 +142,7 @@ def test_bad_input_gets_one_line(cli, arguments, message):
 
 
 @pytest.mark.parametrize("mode", [[], ["--mcp", "pay"]])
-def test_no_connection_exits_3(cli, mode):
+def test_no_connection_exits_3(cli, mode, tmp_path):
     ended = cli(*mode, "--", "true")
     assert (ended.code, ended.saved["verdict"], ended.saved["runs"], ended.err) == (3, "inconclusive", [], "")
+    assert "never connected" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

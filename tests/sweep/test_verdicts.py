@@ -91,6 +91,33 @@ def test_each_bug_is_found_and_named(sweep, attempt, options, cause):
     assert [problem.cause for problem in result.problems] == [CAUSES[cause].cause]
 
 
+@pytest.mark.parametrize(
+    ("statements", "cause"),
+    [
+        (["INSERT INTO seen VALUES (NULL) ON CONFLICT DO NOTHING"], "retried"),
+        (["INSERT INTO ledger (amount) VALUES (1) ON CONFLICT DO NOTHING"], "retried"),
+        (["SELECT count(*) FROM seen", "INSERT INTO seen VALUES ('someone@example.com')"], "retried"),
+        (["CREATE TABLE IF NOT EXISTS notes (body text)", "INSERT INTO notes VALUES ('hello world')"], "retried"),
+        (["INSERT INTO accounts VALUES (9, 0) ON CONFLICT DO NOTHING", CREDIT], "retried"),
+        (["UPDATE accounts SET balance = 1 WHERE id = 1", "UPDATE accounts SET balance = 2 WHERE id = 1"], "retried"),
+        (["INSERT INTO seen VALUES ('{key}') ON CONFLICT DO NOTHING"], "unenforced-key"),
+    ],
+)
+def test_a_key_or_a_driver_is_blamed_only_where_there_is_one(sweep, statements, cause):
+    def attempt(connection, key):
+        for statement in statements:
+            connection.execute(statement.format(key=key))
+
+    assert [problem.cause for problem in sweep(retrying(attempt), quick=True).problems] == [CAUSES[cause].cause]
+
+
+def test_an_upsert_that_adds_is_named_and_its_row_is_shown(sweep):
+    upsert = "INSERT INTO accounts VALUES (9, 100) ON CONFLICT (id) DO UPDATE SET balance = accounts.balance + 100"
+    result = sweep(retrying(lambda connection, key: connection.execute(upsert)), quick=True)
+    assert [problem.cause for problem in result.problems] == [CAUSES["upserted"].cause]
+    assert result.runs[0].differences == ["accounts[id=9].balance: clean 100, now 200"]
+
+
 def test_a_key_is_safe_under_every_fault_and_made_up_values_raise_no_alarm(sweep):
     result = sweep(retrying(keyed))
     assert result.verdict == "safe"

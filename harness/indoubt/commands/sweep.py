@@ -91,7 +91,7 @@ def _subject(command: tuple[str, ...], tool: str | None, arguments: str | None, 
     words = list(_options_to_repeat(click.get_current_context()))
 
     def reproduce(point: str) -> str:
-        return shlex.join(["indoubt", "sweep", *words, "--only", point, "--", *command])
+        return shlex.join([*_as_typed(), "sweep", *words, "--only", point, "--", *command])
 
     if tool is not None:
         from indoubt.sweep.agent import Agent
@@ -103,6 +103,16 @@ def _subject(command: tuple[str, ...], tool: str | None, arguments: str | None, 
 
     stdin = _read_stdin()
     return Command(command, lambda point: reproduce(point) + ("  # with the same input" if stdin else ""), stdin)
+
+
+def _as_typed() -> list[str]:
+    """How to start indoubt again, which need not be on PATH."""
+    import shutil
+
+    program = sys.argv[0]
+    if Path(program).name == "__main__.py":
+        return [sys.executable, "-m", "indoubt"]
+    return ["indoubt" if shutil.which("indoubt") == program else program]
 
 
 def _options_to_repeat(context: click.Context) -> Iterator[str]:

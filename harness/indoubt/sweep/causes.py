@@ -2,16 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from indoubt.recording import Outcome, Recording
-from indoubt.sweep.names import words
+from indoubt.sweep.keys import key_mistake
 from indoubt.sweep.points import STRIKES
-from indoubt.sweep.result import CLEAN, Problem, Run
-from indoubt.sweep.trial import INTENT
+from indoubt.sweep.result import Problem, Run
 from indoubt.truth.effects import Window, without_ignored
-from indoubt.truth.judge import Truth, judge
+from indoubt.truth.judge import Truth
 
 
 class Cause(NamedTuple):
@@ -44,7 +43,8 @@ CAUSES = {
     ),
     "unenforced-key": Cause(
         "duplicate",
-        "It looks for its key and then inserts it. The retry looked before the first attempt had committed.",
+        "The same key is stored twice, so no unique index enforces it. Looking first is not enough: a retry can look "
+        "before the first attempt has committed.",
         "Put a unique index on the key, insert it first with ON CONFLICT DO NOTHING, and write only if a row went in.",
     ),
     "unguarded": Cause(
@@ -68,6 +68,11 @@ CAUSES = {
         "The work takes several commits, and only some of them happened.",
         "Put the writes, and any key, in one transaction, or make a retry finish what is missing.",
     ),
+    "upserted": Cause(
+        "misreported",
+        "The retry finds the row that the first attempt inserted and changes it, as an upsert that adds does.",
+        f"{_USE_A_KEY} If the change is harmless, such as a later expiry, --ignore its column.",
+    ),
     "misreported": Cause(
         "misreported",
         "After the fault it commits changes that the clean run does not.",
@@ -75,21 +80,25 @@ CAUSES = {
     ),
 }
 
-_SHORTEST_KEY = 8
 _LOG = re.compile(r"(?<![a-z])(logs?|attempts?|audits?|history|traces?|errors?|retry|retries|tries|hits|replays?)\b")
 
 
 def problems(
-    runs: Sequence[Run], recordings: Mapping[str, Recording], reproduce: Callable[[str], str]
+    runs: Sequence[Run],
+    recordings: Mapping[str, Recording],
+    truths: Mapping[str, Truth],
+    reproduce: Callable[[str], str],
 ) -> list[Problem]:
     """The worst first. Each one's example has the plainest fault, which is also the one that repeats best."""
     outcomes = {run.point: run.outcome for run in runs}
     grouped: dict[str, list[str]] = defaultdict(list)
     for run in sorted((run for run in runs if run.wrong), key=lambda run: list(STRIKES).index(run.fault)):
         cause: str = run.outcome
+        recording, truth = recordings[run.point], truths[run.point]
         if cause == "duplicate":
-            after_a_reset = outcomes.get(f"drop-reply-reset@{run.point.partition('@')[2]}", "duplicate")
-            cause = _why_twice(recordings[run.point], recordings[CLEAN], after_a_reset != "duplicate")
+            cause = key_mistake(recording, truth) or _who_retried(recording, outcomes)
+        elif cause == "misreported" and _updates_what_it_should_insert(truth):
+            cause = "upserted"
         grouped[cause].append(run.point)
     return [
         Problem(**cause._asdict(), points=grouped[name], reproduce=reproduce(grouped[name][0]))
@@ -98,14 +107,12 @@ def problems(
     ]
 
 
-def suggested_ignores(wrong: Sequence[Recording]) -> list[str]:
+def suggested_ignores(wrong: Iterable[tuple[Recording, Truth]]) -> list[str]:
     """Tables and columns named like a record of attempts, which grew in a run that got some other table right."""
     found: set[str] = set()
-    for recording in wrong:
-        truth = judge(recording)[INTENT]
-        grown = _grown(truth)
+    for recording, truth in wrong:
         if any(truth.effect.get(table) == counts for table, counts in truth.intended.items()):
-            found |= set(_like_logs(recording, grown))
+            found |= set(_like_logs(recording, _grown(truth)))
     return sorted(found)
 
 
@@ -134,42 +141,18 @@ def _grown(truth: Truth) -> set[str]:
     }
 
 
-def _why_twice(recording: Recording, clean: Recording, spared_by_a_reset: bool) -> str:
-    truth = judge(recording)[INTENT]
-    inserted = {table for table, counts in truth.intended.items() if "insert" in counts}
-    guards = {table for table in inserted if _is_consulted(table, clean)}
-    if twice := guards & _grown(truth):
-        return "unenforced-key" if any(_shares_a_key(table, recording) for table in twice) else "fresh-key"
-    if guards:
-        return "unguarded"
+def _updates_what_it_should_insert(truth: Truth) -> bool:
+    return any(
+        set(ops) == {"insert"} and "update" in truth.effect.get(table, {}) for table, ops in truth.intended.items()
+    )
+
+
+def _who_retried(recording: Recording, outcomes: Mapping[str, str]) -> str:
     if len(recording.intents[0].attempts) > 1:
         return "rerun"
-    return "resent" if spared_by_a_reset and _writes_once_per_request(clean) else "retried"
-
-
-def _writes_once_per_request(clean: Recording) -> bool:
-    """No driver replays a transaction by itself."""
-    return not any(request.answer and request.answer.in_transaction for request in clean.requests)
-
-
-def _is_consulted(table: str, clean: Recording) -> bool:
-    """Whether the program asks if a row is already there, before or as it inserts one."""
-    name = table.rpartition(".")[2].lower()
-    for request in clean.requests:
-        said = words(request.sql)
-        if name in said and request.kind == "execute":
-            return said[0] == "select" or "conflict" in said or "exists" in said
-    return False
-
-
-def _shares_a_key(table: str, recording: Recording) -> bool:
-    window = Window(recording.started, recording.seconds, recording.utc_offset)
-    values = [
-        (column, value)
-        for commit in recording.transactions
-        for change in commit.changes
-        if change.table == table and change.op == "insert"
-        for column, value in (change.new or {}).items()
-        if value and (len(value) >= _SHORTEST_KEY or "key" in column) and not window.is_now(value)
-    ]
-    return len(set(values)) < len(values)
+    place = recording.id.partition("@")[2]
+    closed, reset = (outcomes.get(f"{fault}@{place}") for fault in ("drop-reply", "drop-reply-reset"))
+    spared_by_a_reset = closed == "duplicate" and reset in ("unreported", "in-doubt")
+    # No driver replays a transaction by itself.
+    in_transaction = any(request.answer and request.answer.in_transaction for request in recording.requests)
+    return "resent" if spared_by_a_reset and not in_transaction else "retried"

@@ -1,7 +1,9 @@
 """How a run's rows end otherwise than the clean run's, in words, and what was left out of the comparison."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
 
 from indoubt.recording import Change, Recording, Row, Table
 from indoubt.report.text import count, plain
@@ -17,10 +19,11 @@ _EXAMPLES = 2
 class _Side:
     """One run's rows: those that were there before it by identity, and those that it added by table."""
 
-    def __init__(self, changes: Iterable[Change], recording: Recording, window: Window) -> None:
-        authored = ((change, Author(INTENT, 1)) for change in without_ignored(changes, recording.ignore))
-        self.window = window
-        self.stories = Stories(authored, recording.tables, window)
+    def __init__(self, recording: Recording) -> None:
+        author = Author(INTENT, 1)
+        authored = ((change, author) for change in without_ignored(_changes(recording), recording.ignore))
+        self.window = _window(recording)
+        self.stories = Stories(authored, recording.tables, self.window)
         self.touched: dict[tuple[str, Hashable], Story] = {}
         self.added: dict[str, list[Story]] = defaultdict(list)
         for story in self.stories.by_intent()[INTENT]:
@@ -37,34 +40,44 @@ class _Side:
                 yield story
 
 
-def differences(recording: Recording) -> list[str]:
-    """Such as `accounts[id=1].balance: clean 100, now 200`."""
-    reference = recording.reference
-    assert reference
-    clean = _Side(
-        reference.changes[INTENT], recording, Window(reference.started, reference.seconds, recording.utc_offset)
-    )
-    now = _Side(_changes(recording), recording, _window(recording))
-    lines: list[str] = []
+class Comparison:
+    """Sets runs beside the clean one, whose rows it follows only once."""
+
+    def __init__(self, clean: Recording) -> None:
+        self._clean = clean
+
+    @cached_property
+    def _side(self) -> _Side:
+        return _Side(self._clean)
+
+    def differences(self, recording: Recording) -> list[str]:
+        """Such as `accounts[id=1].balance: clean 100, now 200`."""
+        if _changes(recording) == _changes(self._clean):
+            return []
+        found = _differences(self._side, _Side(recording), self._clean.tables | recording.tables)
+        lines = list(islice(found, MOST_LINES))
+        if more := sum(1 for _ in found):
+            lines.append(f"and {more} more")
+        return lines
+
+    def stray_values(self, fine: Sequence[Recording]) -> list[str]:
+        """Values that the judge lets pass, since it counts changes. One that differs in every run is merely random."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for recording in fine:
+            for line in self.differences(recording):
+                cell, is_value, _ = line.partition(": clean ")
+                if is_value:
+                    found[cell].append(f"{line} ({recording.id})")
+        return [lines[0] for lines in found.values() if len(lines) < len(fine)]
+
+
+def _differences(clean: _Side, now: _Side, tables: Mapping[str, Table]) -> Iterator[str]:
     for which, story in (clean.touched | now.touched).items():
         ends = [side.touched[which].end if which in side.touched else story.start for side in (clean, now)]
-        lines += _row_lines(story, recording.tables.get(story.table), ends, clean.window, now.window)
+        if ends[0] != ends[1]:
+            yield from _row_lines(story, tables.get(story.table), ends, clean.window, now.window)
     for table in sorted(clean.added.keys() | now.added.keys()):
-        lines += _added_lines(table, recording.tables.get(table), clean, now)
-    if len(lines) > MOST_LINES:
-        lines[MOST_LINES:] = [f"and {len(lines) - MOST_LINES} more"]
-    return lines
-
-
-def stray_values(fine: Sequence[Recording]) -> list[str]:
-    """Values that the judge lets pass, since it counts changes. One that differs in every run is merely random."""
-    found: dict[str, list[str]] = defaultdict(list)
-    for recording in fine:
-        for line in differences(recording):
-            cell, is_value, _ = line.partition(": clean ")
-            if is_value:
-                found[cell].append(f"{line} ({recording.id})")
-    return [lines[0] for lines in found.values() if len(lines) < len(fine)]
+        yield from _added_lines(table, tables.get(table), clean, now)
 
 
 def not_compared(clean: Recording) -> list[str]:
@@ -85,15 +98,13 @@ def not_compared(clean: Recording) -> list[str]:
 def _row_lines(story: Story, table: Table | None, ends: list[Row | None], then: Window, now: Window) -> Iterator[str]:
     before, after = ends
     if story.identity is OBJECT:
-        if before != after:
-            yield f"{story.table}: clean {_done_to(before)}, now {_done_to(after)}"
+        yield f"{story.table}: clean {_done_to(before)}, now {_done_to(after)}"
         return
-    start = story.start or {}
+    start = story.start or story.end or {}
     key = (table.key if table else []) or list(start)[:2]
     row = f"{story.table}[{','.join(f'{column}={_shown(start.get(column))}' for column in key)}]"
     if before is None or after is None:
-        if before != after:
-            yield f"{row}: clean {'deleted' if before is None else 'kept'}, now {'kept' if after else 'deleted'}"
+        yield f"{row}: clean {'deleted' if before is None else 'kept'}, now {'kept' if after else 'deleted'}"
         return
     for column, value in after.items():
         was = before.get(column)
@@ -104,6 +115,7 @@ def _row_lines(story: Story, table: Table | None, ends: list[Row | None], then: 
 def _added_lines(name: str, table: Table | None, clean: _Side, now: _Side) -> Iterator[str]:
     surplus = len(now.added[name]) - len(clean.added[name])
     if not surplus:
+        yield from _changed_again(name, table, clean, now)
         return
     more, fewer, word = (now, clean, "extra") if surplus > 0 else (clean, now, "missing")
     noun = "notification" if more.added[name][0].steps[0][0] == "notify" else "new row"
@@ -114,6 +126,14 @@ def _added_lines(name: str, table: Table | None, clean: _Side, now: _Side) -> It
         yield f"  {word}: {describe_change(Change(table=name, op='insert', new=row), table).removeprefix('insert ')}"
 
 
+def _changed_again(name: str, table: Table | None, clean: _Side, now: _Side) -> Iterator[str]:
+    for meant, story in zip(clean.unmatched(name, now), now.unmatched(name, clean), strict=False):
+        # A new row may hold a random value or another's serial id, so only one that was changed again is shown.
+        if len(story.steps) != len(meant.steps):
+            serial = {c: value for c, value in (story.end or {}).items() if table and c in table.generated}
+            yield from _row_lines(story, table, [(meant.end or {}) | serial, story.end], clean.window, now.window)
+
+
 def _done_to(state: Row | None) -> str:
     return "absent" if state is None else " and ".join(state) or "untouched"
 
@@ -122,8 +142,8 @@ def _shown(value: str | None) -> str:
     return "NULL" if value is None else plain(value, MAX_VALUE)
 
 
-def _changes(recording: Recording) -> Iterator[Change]:
-    return (change for commit in recording.transactions for change in commit.changes)
+def _changes(recording: Recording) -> list[Change]:
+    return [change for commit in recording.transactions for change in commit.changes]
 
 
 def _window(recording: Recording) -> Window:

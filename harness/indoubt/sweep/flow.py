@@ -11,7 +11,7 @@ from indoubt.report.text import count
 from indoubt.scenario.document import unknown
 from indoubt.sweep import points
 from indoubt.sweep.causes import problems, suggested_ignores
-from indoubt.sweep.differences import differences, not_compared, stray_values
+from indoubt.sweep.differences import Comparison, not_compared
 from indoubt.sweep.lab import Lab
 from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
@@ -19,7 +19,8 @@ from indoubt.sweep.result import CLEAN, Run, Sweep
 from indoubt.sweep.runner import Played, Runner
 from indoubt.sweep.subjects import LINGER
 from indoubt.sweep.trial import INTENT, Subject, Trial
-from indoubt.truth.judge import judge
+from indoubt.truth.effects import Window, without_ignored
+from indoubt.truth.judge import Truth, judge
 
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 """Is told how many runs there will be, and gives the function that counts one."""
@@ -47,6 +48,7 @@ class _Sweeping:
         self._subject = subject
         self._options = options
         self._result = result
+        self._truths: dict[str, Truth] = {}
 
     async def run(self, progress: Progress) -> None:
         result, options = self._result, self._options
@@ -60,7 +62,7 @@ class _Sweeping:
             chosen, result.caveats = points.choose(places, points.places_of(again) if again else places, options)
         with progress(len(chosen)) as advance:
             played = await self._runner.play_all(chosen, advance)
-        runs = [_judged(point, each, clean.recording) for point, each in zip(chosen, played, strict=True)]
+        runs = [self._judged(point, each, clean.recording) for point, each in zip(chosen, played, strict=True)]
         if not again and any(run.wrong for run in runs):
             await self._repeat(clean)
         self._conclude(runs, clean, [each for each in played if isinstance(each, Played)])
@@ -70,9 +72,11 @@ class _Sweeping:
         self._result.recordings[CLEAN] = _against(clean.recording, clean.recording)
         self._require_success(clean, "the clean run")
         self._check_ignored(clean.trial)
-        if not judge(clean.recording)[INTENT].intended:
-            wrote = any(commit.changes for commit in clean.recording.transactions)
-            what = "only changes that are ignored or stamp the time" if wrote else "no write"
+        recording = clean.recording
+        window = Window(recording.started, recording.seconds, recording.utc_offset)
+        changes = [change for commit in recording.transactions for change in commit.changes]
+        if not any(map(window.counts, without_ignored(changes, recording.ignore))):
+            what = "only changes that are ignored or stamp the time" if changes else "no write"
             raise self._obstacle(clean, f"the clean run committed {what}, so there is nothing to judge")
         return clean
 
@@ -81,7 +85,7 @@ class _Sweeping:
         again = await self._runner.play_clean()
         self._require_success(again, "a second clean run")
         if judge(_against(again.recording, clean.recording))[INTENT].outcome != "once":
-            rows = "; ".join(differences(again.recording)[:3])
+            rows = "; ".join(Comparison(clean.recording).differences(again.recording)[:3])
             cause = f"two clean runs commit different changes ({rows}). Make it repeatable, or --ignore what varies"
             raise self._obstacle(again, cause)
         return again.recording
@@ -115,18 +119,48 @@ class _Sweeping:
                 theirs = [known for known in (*catalog, *columns) if not known.startswith("indoubt.")]
                 raise BadInput(f"--ignore: {unknown('table or column', name, theirs)}")
 
+    def _judged(self, point: Point, played: Played | CouldNotJudge, clean: Recording) -> Run:
+        request = point.place.request
+        said = request.sql[:400] if request.kind == "execute" else f"{request.kind} {request.sql[:400]}".strip()
+        run = Run(point=str(point), outcome="inconclusive", fault=point.fault, request=said)
+        if isinstance(played, CouldNotJudge):
+            run.reason = str(played)
+            return run
+        trial, recording = played.trial, _against(played.recording, clean)
+        run.reason = _stray(trial) or trial.hang
+        if not trial.struck.is_set():
+            run.reason = run.reason or (
+                "the fault never fired, because this run did not send that request. "
+                "If the program cannot run twice at once, or keeps state outside the database, see --jobs 1"
+            )
+        try:
+            truth = self._truths[run.point] = judge(recording)[INTENT]
+        except CouldNotJudge as refusal:
+            run.reason = str(refusal)
+        else:
+            # Whatever else went wrong, nothing undoes a second commit.
+            if run.reason is None or (truth.outcome == "duplicate" and trial.struck.is_set()):
+                run.outcome, run.reported, run.applied, run.reason = truth.outcome, truth.reported, truth.applied, None
+                run.timed_out = trial.holder.reacted or trial.reported != "done" if point.is_slow else None
+        if run.wrong or run.reason:
+            run.output = str(trial.output)
+        return run
+
     def _conclude(self, runs: list[Run], clean: Played, played: Sequence[Played]) -> None:
         result = self._result
         result.runs = runs
         result.recordings |= {each.recording.id: each.recording for each in played}
-        result.problems = problems(runs, result.recordings, self._subject.reproduce)
-        result.suggested_ignores = suggested_ignores([result.recordings[run.point] for run in runs if run.wrong])
+        comparison, wrong = Comparison(clean.recording), [run for run in runs if run.wrong]
+        for run in wrong:
+            run.differences = comparison.differences(result.recordings[run.point])
+        result.problems = problems(runs, result.recordings, self._truths, self._subject.reproduce)
+        result.suggested_ignores = suggested_ignores((result.recordings[r.point], self._truths[r.point]) for r in wrong)
         result.not_compared = not_compared(clean.recording)
         if any(each.unheard for each in (clean, *played)):
             result.not_compared += ["NOTIFYs on channels whose names change from run to run"]
         if clean.trial.left_processes:
             result.caveats += [f"Background processes were ended {LINGER:g} s after their last request."]
-        if values := stray_values([result.recordings[run.point] for run in runs if run.outcome == "once"]):
+        if values := comparison.stray_values([result.recordings[run.point] for run in runs if run.outcome == "once"]):
             result.caveats += [f"Look for yourself: the changes were as many as intended, but {values[0]}."]
         if patient := sum(run.timed_out is False for run in runs):
             slow = sum(run.timed_out is not None for run in runs)
@@ -156,33 +190,3 @@ def _stray(trial: Trial) -> str | None:
         return None
     name = trial.other_databases[0]
     return f'it tried to connect to the database "{name}", and only the one that it is given can be judged'
-
-
-def _judged(point: Point, played: Played | CouldNotJudge, clean: Recording) -> Run:
-    request = point.place.request
-    said = request.sql[:400] if request.kind == "execute" else f"{request.kind} {request.sql[:400]}".strip()
-    run = Run(point=str(point), outcome="inconclusive", fault=point.fault, request=said)
-    if isinstance(played, CouldNotJudge):
-        run.reason = str(played)
-        return run
-    trial, recording = played.trial, _against(played.recording, clean)
-    run.reason = _stray(trial) or trial.hang
-    if not trial.struck.is_set():
-        run.reason = run.reason or (
-            "the fault never fired, because this run did not send that request. "
-            "If the program cannot run twice at once, or keeps state outside the database, see --jobs 1"
-        )
-    try:
-        truth = judge(recording)[INTENT]
-    except CouldNotJudge as refusal:
-        run.reason = str(refusal)
-    else:
-        # Whatever else went wrong, nothing undoes a second commit.
-        if run.reason is None or (truth.outcome == "duplicate" and trial.struck.is_set()):
-            run.outcome, run.reported, run.applied, run.reason = truth.outcome, truth.reported, truth.applied, None
-            run.timed_out = trial.holder.reacted or trial.reported != "done" if point.is_slow else None
-    if run.wrong:
-        run.differences = differences(recording)
-    if run.wrong or run.reason:
-        run.output = str(trial.output)
-    return run
