@@ -1,7 +1,7 @@
 """Follows each row from its first change to its last, so that runs can be compared by how rows end."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import NamedTuple
@@ -44,7 +44,9 @@ class Story:
 class Stories:
     def __init__(self, changes: Iterable[tuple[Change, Author]], tables: Mapping[str, Table], window: Window) -> None:
         self._tables = tables
-        self._keys = {name: itemgetter(*table.key) for name, table in tables.items() if table.key}
+        self._keys: dict[str, Callable[[Row], Hashable]] = {
+            name: itemgetter(*table.key) for name, table in tables.items() if table.key
+        }
         self._window = window
         self._all: list[Story] = []
         # A list for each identity, because a table with no key can hold equal rows.
