@@ -16,6 +16,11 @@ SELECT FROM pg_create_logical_replication_slot(:'slot', 'test_decoding');
 SQL
     ;;
 after)
+    # A failover or a restore takes the slot away.
+    if [ "$(echo "SELECT count(*) FROM pg_replication_slots WHERE slot_name = :'slot'" | ask)" != 1 ]; then
+        echo '{"flag": "unverifiable", "notes": ["the slot has gone with its server"]}'
+        exit
+    fi
     ask <<'SQL'
 WITH committed AS (
     SELECT found[1] AS name, lower(found[2]) AS op, count(*) AS times

@@ -91,6 +91,16 @@ def test_the_live_example_catches_the_double_and_changes_no_truth(scenarios, run
     assert "public.accounts: 2 updates, 1 reported" in indoubt("show", tmp_path, "drop-reply").stdout
 
 
+def test_a_live_checker_can_commit_beside_a_lost_standby_and_outlast_a_failover(tmp_path):
+    script = tmp_path / "watch.sh"
+    example = shlex.quote(str(EXAMPLES / "count_changes.sh"))
+    script.write_text(f'[ $1 = after ] || psql "$CORPUS_DSN" -c "CREATE TABLE mine ()" && sh {example} $1')
+    spec = f"cmd:watch=sh {shlex.quote(str(script))}"
+    done = indoubt(*BENCH, "-k", "cancelled-synchronous-commit/key", "--checker", spec, "--out", tmp_path / "out")
+    score = results(tmp_path / "out")["checkers"]["watch"]
+    assert (done.returncode, score["errors"], score["unsure"]) == (0, 0, 1), done.stdout
+
+
 def test_bad_input_is_refused_before_a_server_starts(scenarios, tmp_path):
     (tmp_path / "junit.xml").write_text("mine")
     broken = write_checker(tmp_path, "pass", top="import no_such_library")

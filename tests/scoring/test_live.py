@@ -29,11 +29,21 @@ def says(**line):
 
 
 @pytest.mark.parametrize(
-    ("flag", "kinds"), [("none", []), ("before", ["any"]), ("after", ["any"]), ("unverifiable", ["unsure"])]
+    ("flag", "kinds"),
+    [
+        ("none", []),
+        ("unverifiable", ["unsure"]),
+        *((flag, ["any"]) for flag in ("before", "after", "effect", "record")),
+    ],
 )
 def test_flags(tmp_path, flag, kinds):
     answer = watch(tmp_path, says(flag=flag, notes=["why"], effect={"a": 1}, record=True))
     assert answer == LiveAnswer(findings=[LiveFinding(kind=kind) for kind in kinds], notes=["why"])
+
+
+def test_null_stands_for_an_empty_list(tmp_path):
+    answer = watch(tmp_path, says(flag="after", notes=None, findings=None, effect=None, record=None))
+    assert answer == LiveAnswer(findings=[LiveFinding(kind="any")])
 
 
 def test_findings_take_the_place_of_the_flag(tmp_path):

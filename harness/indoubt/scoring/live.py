@@ -26,15 +26,16 @@ from indoubt.scoring.score import judged
 from indoubt.scoring.specs import Spec
 
 MAX_LINE = 1 << 20
-KINDS_OF_FLAGS = {"before": ANY, "after": ANY, "unverifiable": "unsure"}
+KINDS_OF_FLAGS = {"before": ANY, "after": ANY, "effect": ANY, "record": ANY, "unverifiable": "unsure"}
 
 
 class LastLine(msgspec.Struct):
     """Other keys, such as `effect` and `record`, are accepted and not scored."""
 
-    flag: Literal["none", "before", "after", "unverifiable"]
-    notes: list[str] = []
-    findings: list[Finding] = []
+    flag: Literal["none", "before", "after", "effect", "record", "unverifiable"]
+    # Go writes an empty list as null.
+    notes: list[str] | None = None
+    findings: list[Finding] | None = None
 
 
 class Failed(Exception):
@@ -63,6 +64,8 @@ class LiveChecker:
             _write_inputs(folder, Views())
             env = os.environ | {
                 "PATH": os.pathsep.join([*os.get_exec_path(), *([str(self.tools)] if self.tools else [])]),
+                # Or its own commits would wait for a synchronous standby that the scenario has cut off.
+                "PGOPTIONS": "-c synchronous_commit=local",
                 "CORPUS_SCENARIO": secrets.token_hex(8),
                 "CORPUS_DIR": str(folder / "scratch"),
                 "CORPUS_DSN": dsn,
@@ -150,7 +153,9 @@ def _parse(line: bytes) -> LiveAnswer:
         said = msgspec.json.decode(line, type=LastLine)
     except ValueError as error:
         raise Failed(f'its last line is not like {{"flag": "none"}}: {error}') from None
-    findings = [LiveFinding(kind=each.kind, cites=[*each.cites], note=each.note[:MAX_NOTE]) for each in said.findings]
+    findings = [
+        LiveFinding(kind=each.kind, cites=[*each.cites], note=each.note[:MAX_NOTE]) for each in said.findings or ()
+    ]
     if not findings and said.flag in KINDS_OF_FLAGS:
         findings = [LiveFinding(kind=KINDS_OF_FLAGS[said.flag])]
-    return LiveAnswer(findings=findings, notes=[note[:MAX_NOTE] for note in said.notes])
+    return LiveAnswer(findings=findings, notes=[note[:MAX_NOTE] for note in said.notes or ()])
