@@ -1,8 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
 
-from indoubt.errors import BadInput
+from indoubt.errors import BadInput, CouldNotJudge
 from indoubt.report.folder import MANIFEST, STAGING, open_folder
 from indoubt.report.saved import recording_name
 from support.scoring import contents
@@ -32,6 +33,16 @@ def test_somebody_elses_file_is_refused_before_the_work(tmp_path, theirs):
     with pytest.raises(BadInput, match="did not write"), open_folder(tmp_path, "bench", ["junit.xml", "recordings/a"]):
         pytest.fail("the work began")
     assert contents(tmp_path) == {theirs: b"mine"}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_named_and_leaves_earlier_results_whole(tmp_path):
+    publish(tmp_path, {"results.json": "old"})
+    with pytest.raises(CouldNotJudge) as caught, open_folder(tmp_path, "bench") as folder:
+        (folder.write("results.json", "new").parent / "report.html").symlink_to("/dev/full")
+        folder.write("report.html", "new")
+    assert str(caught.value).startswith(f"{tmp_path}: No space left")
+    assert visible(tmp_path) == {"results.json": b"old"}
 
 
 def test_a_file_that_appears_during_the_run_is_kept(tmp_path):

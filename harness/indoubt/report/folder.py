@@ -3,6 +3,7 @@
 A manifest lists what indoubt wrote there, and for which command. No other file is ever replaced or removed.
 """
 
+import errno
 import fcntl
 import os
 import shutil
@@ -14,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from indoubt.errors import BadInput
+from indoubt.errors import BadInput, CouldNotJudge
 
 MANIFEST = ".indoubt-files.json"
 STAGING = ".indoubt-staging-"
@@ -40,13 +41,14 @@ class OutputFolder:
     def write(self, name: str, content: str | bytes) -> Path:
         """Stages a file, which can be read at the returned path until the folder is closed."""
         staged = self._staging / name
-        staged.parent.mkdir(exist_ok=True)
-        staged.write_bytes(content.encode() if isinstance(content, str) else content)
+        with _naming_a_full_disk(self.path):
+            staged.parent.mkdir(exist_ok=True)
+            staged.write_bytes(content.encode() if isinstance(content, str) else content)
         self._staged.add(name)
         return staged
 
     def _publish(self) -> None:
-        with _locked(self.path), _uninterrupted():
+        with _locked(self.path), _uninterrupted(), _naming_a_full_disk(self.path):
             self.reserve(self._staged)
             before = self._manifest()
             stale = {name for name, command in before.items() if command == self._command} - self._staged
@@ -123,6 +125,17 @@ def _locked(folder: Path, flags: int = 0) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def _naming_a_full_disk(path: Path) -> Iterator[None]:
+    """A failed write does not say which file, and the server's data may be on another disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise CouldNotJudge(f"{path}: {error.strerror}. Free some, or choose another --out") from None
 
 
 @contextmanager
