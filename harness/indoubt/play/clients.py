@@ -1,6 +1,7 @@
 """The clients that send an attempt's requests. What they heard is read off the wire, so none parses a reply."""
 
 import asyncio
+import re
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from indoubt.errors import CouldNotJudge, OutOfOrder
 from indoubt.play.script import Step
 from indoubt.wire.http import encode
 from indoubt.wire.postgres_link import connect
+
+_COPIES_OUT = re.compile(r"COPY\b.*\bTO\s+STDOUT\b", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,11 @@ class PsycopgClient:
 
     async def execute(self, step: Step) -> None:
         try:
-            if step.data is None:
+            if _COPIES_OUT.match(step.bare):
+                async with self._connection.cursor().copy(step.sql.encode()) as copy:
+                    while await copy.read():
+                        pass
+            elif step.data is None:
                 await self._connection.execute(step.sql.encode(), step.params or None)
             else:
                 async with self._connection.cursor().copy(step.sql.encode()) as copy:

@@ -19,6 +19,8 @@ _MEANS_MORE_TO_PSQL = re.compile(r"""[;\\]|(?<!:):[A-Z{]|/\*|\$\w*\$|"|'""")
 def as_one_request(sql: str) -> str:
     """Input that makes psql send this SQL as it is, in one request. Raises ValueError if there is none."""
     sql = sql.rstrip("; \t\n")
+    if not Step(sql).bare:  # psql drops a comment, and with nothing to send it repeats its last request
+        return ";\n"
     if _MEANS_MORE_TO_PSQL.search(re.sub(r"'[^'\\]*'", "", sql) if "--" not in sql else sql):
         sql = _escaped(sql)
     return f"{sql}\n\\g\n"

@@ -20,6 +20,10 @@ LAST_SQL = "last sql"
 LAST_OWN = "last own"
 """The last SQL that the scenario gave. A timeout runs on it and on whatever the caller sends after it."""
 
+_COMMENT = re.compile(r"--.*|/\*[\s\S]*?\*/")
+_ISOLATION = re.compile(
+    r"(?:BEGIN|START|SET\s+TRANSACTION)\b[^;]*?\b(ISOLATION\s+LEVEL\s+(?:SERIALIZABLE|\w+\s+\w+))", re.IGNORECASE
+)
 _BEGIN = re.compile(r"(BEGIN|START\s+TRANSACTION)\b[^;]*;?", re.IGNORECASE)
 _COMMIT = re.compile(r"(COMMIT|END)(\s+(WORK|TRANSACTION))?\s*;?", re.IGNORECASE)
 
@@ -39,12 +43,17 @@ class Step:
         return replace(self, marks=self.marks.union(marks))
 
     @property
+    def bare(self) -> str:
+        """Without comments. It is blind to quotes, so it serves only to recognise a command by its keywords."""
+        return _COMMENT.sub(" ", self.sql).strip()
+
+    @property
     def begins(self) -> bool:
-        return _BEGIN.fullmatch(self.sql) is not None
+        return _BEGIN.fullmatch(self.bare) is not None
 
     @property
     def commits(self) -> bool:
-        return _COMMIT.fullmatch(self.sql) is not None
+        return _COMMIT.fullmatch(self.bare) is not None
 
 
 def bookkeeping(template: str, *values: object) -> Step:
@@ -83,8 +92,17 @@ def _mark_last_sql(steps: list[Step], mark: Mark) -> list[Step]:
 
 
 def in_transaction(steps: Sequence[Step]) -> list[Step]:
-    """As they are if they open with BEGIN, or else wrapped in BEGIN and COMMIT."""
-    return list(steps) if steps and steps[0].begins else [Step("BEGIN"), *steps, Step("COMMIT")]
+    """Wrapped in BEGIN and COMMIT, unless they open with BEGIN.
+
+    A caller's own query follows the BEGIN, and after a query the isolation level can be repeated but not changed. So
+    the BEGIN names the level that the transaction is going to ask for.
+    """
+    if not (steps and steps[0].begins):
+        steps = [Step("BEGIN"), *steps, *([] if steps and steps[-1].commits else [Step("COMMIT")])]
+    begin, body, _, _ = split(steps)
+    if asked := next(filter(None, (_ISOLATION.match(step.bare) for step in body)), None):
+        begin = replace(begin, sql=f"{begin.bare.rstrip(';')} {asked[1]}")
+    return [begin, *steps[1:]]
 
 
 def split(steps: Sequence[Step]) -> tuple[Step, list[Step], Step, list[Step]]:

@@ -18,7 +18,7 @@ from indoubt.play.callers.base import Caller, fingerprint
 from indoubt.play.callers.keyed import retrying_conflicts
 from indoubt.play.endings import Refused, Rejected, TryAgain, Unresolved
 from indoubt.play.provider import ARRIVED, INQUIRY
-from indoubt.play.script import Step, bookkeeping, split, steps_of, with_ends
+from indoubt.play.script import Step, bookkeeping, in_transaction, split, steps_of, with_ends
 from indoubt.recording import Answer, Reported
 
 if TYPE_CHECKING:
@@ -197,4 +197,5 @@ def _runs(steps: Sequence[Step]) -> Iterator[list[Step]]:
 
 def _as_transaction(run: list[Step]) -> Iterator[list[Step]]:
     if any(not (step.begins or step.commits) for step in run):
-        yield [*([] if run[0].begins else [Step("BEGIN")]), *run, *([] if run[-1].commits else [Step("COMMIT")])]
+        opened = in_transaction(run)
+        yield opened if opened[-1].commits else [*opened, Step("COMMIT")]
