@@ -5,7 +5,7 @@ lacks are kept as destroyed.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -15,7 +15,7 @@ from indoubt.database.control import Control
 from indoubt.database.database import Database
 from indoubt.database.setup import MissingRoles, SetUp, create_roles, install_helpers, run_setup, watch
 from indoubt.database.site import Site
-from indoubt.errors import OutOfOrder
+from indoubt.errors import CouldNotJudge, OutOfOrder
 from indoubt.postgres.server import Node, Server
 from indoubt.recording import Transaction
 
@@ -97,6 +97,16 @@ class OwnSite(Site):
             self.tap.note("server", {"crash": "crashes", "failover": "fails over", "restore": "is restored"}[kind])
             await {"crash": self._crash, "failover": self._fail_over, "restore": self._restore}[kind]()
             await self._trace()
+
+    async def end_hopeless_commits(self, links: Collection[object], settling: asyncio.Future[None]) -> None:
+        """A commit that waits for a cut-off standby would never settle. Ending its backend leaves it committed here."""
+        while not settling.done() and self._standby_state >= {"synchronous", "cut-off"}:
+            async with self._switching:
+                waiting = await self.database.run("SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+                for link in [link for link in self.database.links if link in links and (link.pid,) in waiting]:
+                    self.tap.note("server", "the harness ends a backend that waits for a lost standby", link.number)
+                    await self.database.terminate(link.pid)
+            await asyncio.wait([settling], timeout=0.02)
 
     async def _lay_out(self) -> None:
         node = self.database.node
@@ -227,6 +237,8 @@ class OwnSite(Site):
         return await self._stack.enter_async_context(Database.open(control, self.database.name))
 
     async def _new_slot(self) -> None:
+        if prepared := await self.database.run("SELECT gid FROM pg_prepared_xacts"):  # the slot would wait for it
+            raise CouldNotJudge(f"the prepared transaction {prepared[0][0]} outlived its server, and cannot be traced")
         slot = f"pg_create_logical_replication_slot('{self._slot}', 'test_decoding')"
         [(self._first_xid,)] = await self.database.run(f"SELECT {_NEXT_XID} FROM {slot}")
 

@@ -7,6 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from indoubt import recording
+from indoubt.database.own import OwnSite
 from indoubt.errors import CouldNotJudge
 from indoubt.play import timeouts
 from indoubt.play.attempt import Attempt
@@ -16,7 +17,7 @@ from indoubt.play.script import Step, steps_of
 from indoubt.play.stage import Stage
 from indoubt.recording import Answer, PlannedFault, Reported
 from indoubt.scenario.fields import Cue
-from indoubt.waiting import first
+from indoubt.waiting import first, task_group
 from indoubt.wire.postgres_link import PostgresLink
 
 if TYPE_CHECKING:
@@ -49,11 +50,11 @@ class Job:
                 for attempt in self.attempts:
                     attempt.overtaken.set()
                 if self.intent.afterwards:
-                    await self._settle(*self.attempts)
+                    await self._settle_all()
                 for kind in self.intent.afterwards:
                     await self.stage.site.upset(kind)
                 cues.note(self.name, "reported")
-                await self._settle(*self.attempts)
+                await self._settle_all()
         except TimeoutError:
             raise CouldNotJudge(
                 f'"{self.name}" had not settled after {deadline:g} s. If its SQL does end, raise "deadline"'
@@ -121,6 +122,15 @@ class Job:
         for attempt in attempts:
             for session in attempt.sessions:
                 await session.ended.wait()
+
+    async def _settle_all(self) -> None:
+        async with task_group() as tasks:
+            settling = tasks.create_task(self._settle(*self.attempts))
+            if isinstance(site := self.stage.site, OwnSite):
+                sessions = (session for attempt in self.attempts for session in attempt.sessions)
+                await site.end_hopeless_commits(
+                    [link for session in sessions for link in session.proxy.links], settling
+                )
 
     async def _read_logs(self) -> None:
         for attempt in self.attempts:

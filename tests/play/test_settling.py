@@ -1,0 +1,36 @@
+"""A case whose server would wait for ever is settled or refused, without running into its deadline."""
+
+from support.playing import outcomes, play
+
+
+def test_a_commit_that_waits_for_a_lost_standby_settles(tmp_path):
+    scenario = """
+        title: t
+        setup: CREATE TABLE t (n int)
+        configs: [default]
+        standby: [synchronous, cut-off]
+        callers: [no-retry]
+        intents:
+          it: {sql: INSERT INTO t VALUES (1), timeout: blocked, faults: [kill], afterwards: [AFTER]}
+        probes: {rows: SELECT count(*) FROM t}
+    """
+    played = play(tmp_path, stays=scenario.replace("AFTER", ""), promoted=scenario.replace("AFTER", "failover"))
+    for name, rows in (("stays", "1"), ("promoted", "0")):
+        recording = played[f"{name}/no-retry/default"]
+        assert outcomes(recording) == {"it": "in-doubt"}
+        assert recording.probes == {"rows": rows}
+
+
+def test_a_prepared_transaction_that_outlives_its_server_is_refused_by_name(tmp_path):
+    scenario = """
+        title: t
+        setup: CREATE TABLE t (n int)
+        configs: [default]
+        intents:
+          it:
+            sql: [BEGIN, INSERT INTO t VALUES (1), PREPARE TRANSACTION 'half', COMMIT PREPARED 'half']
+            faults: [{kind: crash, at: 3}]
+    """
+    [recording] = play(tmp_path, prepared=scenario).values()
+    assert recording.status == "broken"
+    assert "prepared transaction half outlived its server" in recording.reason
