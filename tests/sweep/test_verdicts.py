@@ -7,8 +7,10 @@ import uuid
 import psycopg
 import pytest
 
-from indoubt.sweep.causes import CAUSES
+from indoubt.sweep.causes import CAUSES, problems
 from indoubt.sweep.report import report
+from indoubt.sweep.trial import INTENT
+from indoubt.truth.judge import judge
 
 CREDIT = "UPDATE accounts SET balance = balance + 100, touched = now() WHERE id = 1"
 
@@ -109,6 +111,25 @@ def test_a_key_or_a_driver_is_blamed_only_where_there_is_one(sweep, statements, 
             connection.execute(statement.format(key=key))
 
     assert [problem.cause for problem in sweep(retrying(attempt), quick=True).problems] == [CAUSES[cause].cause]
+
+
+@pytest.mark.parametrize("make", [uuid.uuid4, lambda: f"order-{uuid.uuid4()}"])
+def test_a_key_that_is_sent_in_binary_is_seen(sweep, make):
+    def attempt(connection, key):
+        connection.execute("INSERT INTO keys VALUES (%b::text) ON CONFLICT DO NOTHING", [make()])
+
+    assert [problem.cause for problem in sweep(retrying(attempt), quick=True).problems] == [CAUSES["fresh-key"].cause]
+
+
+def test_a_driver_is_blamed_if_only_a_reset_spares_the_write(sweep):
+    result = sweep(retrying(lambda connection, key: connection.execute(CREDIT)), quick=True)
+    truths = {point: judge(recording)[INTENT] for point, recording in result.recordings.items()}
+    [reset] = [run for run in result.runs if run.fault == "drop-reply-reset"]
+    for outcome, cause in (("in-doubt", "resent"), ("inconclusive", "retried")):
+        reset.outcome = outcome
+        assert [problem.cause for problem in problems(result.runs, result.recordings, truths, str)] == [
+            CAUSES[cause].cause
+        ]
 
 
 def test_an_upsert_that_adds_is_named_and_its_row_is_shown(sweep):
@@ -224,6 +245,11 @@ def test_what_cannot_be_judged_is_inconclusive_with_the_cause(sweep, program, ca
     result = sweep(program)
     assert (result.verdict, result.runs) == ("inconclusive", [])
     assert cause in " ".join(report(result).split())
+
+
+def test_the_setup_command_may_be_a_list(sweep, script, schema):
+    migrate = script(f"import psycopg; psycopg.connect(autocommit=True).execute({schema.read_text()!r})")
+    assert sweep(retrying(keyed), setup=None, setup_command=migrate, quick=True).verdict == "safe"
 
 
 def test_a_program_that_does_not_connect_is_run_once(sweep):

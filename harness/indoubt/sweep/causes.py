@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from indoubt.recording import Outcome, Recording
 from indoubt.sweep.keys import key_mistake
+from indoubt.sweep.observed import changes_of, window_of
 from indoubt.sweep.points import STRIKES
 from indoubt.sweep.result import Problem, Run
-from indoubt.truth.effects import Window, without_ignored
+from indoubt.truth.effects import without_ignored
 from indoubt.truth.judge import Truth
 
 
@@ -117,16 +118,15 @@ def suggested_ignores(wrong: Iterable[tuple[Recording, Truth]]) -> list[str]:
 
 
 def _like_logs(recording: Recording, grown: set[str]) -> Iterator[str]:
-    window = Window(recording.started, recording.seconds, recording.utc_offset)
-    for commit in recording.transactions:
-        for change in without_ignored(commit.changes, recording.ignore):
-            if change.table not in grown or change.new is None:
-                continue
-            if change.old:
-                changed = (c for c, value in change.new.items() if value != change.old.get(c))
-                yield from (f"{change.table}.{c}" for c in changed if _is_log(c) and not window.is_now(change.new[c]))
-            elif _is_log(change.table) or "attempt" in change.new:
-                yield change.table
+    window = window_of(recording)
+    for change in without_ignored(changes_of(recording), recording.ignore):
+        if change.table not in grown or change.new is None:
+            continue
+        if change.old:
+            changed = (c for c, value in change.new.items() if value != change.old.get(c))
+            yield from (f"{change.table}.{c}" for c in changed if _is_log(c) and not window.is_now(change.new[c]))
+        elif _is_log(change.table) or "attempt" in change.new:
+            yield change.table
 
 
 def _is_log(name: str) -> bool:

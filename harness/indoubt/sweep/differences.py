@@ -8,6 +8,7 @@ from itertools import islice
 from indoubt.recording import Change, Recording, Row, Table
 from indoubt.report.text import count, plain
 from indoubt.report.timeline import MAX_VALUE, describe_change
+from indoubt.sweep.observed import changes_of, window_of
 from indoubt.sweep.trial import INTENT
 from indoubt.truth.effects import Window, without_ignored
 from indoubt.truth.stories import OBJECT, Author, Stories, Story
@@ -21,8 +22,8 @@ class _Side:
 
     def __init__(self, recording: Recording) -> None:
         author = Author(INTENT, 1)
-        authored = ((change, author) for change in without_ignored(_changes(recording), recording.ignore))
-        self.window = _window(recording)
+        authored = ((change, author) for change in without_ignored(changes_of(recording), recording.ignore))
+        self.window = window_of(recording)
         self.stories = Stories(authored, recording.tables, self.window)
         self.touched: dict[tuple[str, Hashable], Story] = {}
         self.added: dict[str, list[Story]] = defaultdict(list)
@@ -45,6 +46,8 @@ class Comparison:
 
     def __init__(self, clean: Recording) -> None:
         self._clean = clean
+        # Many faults lead to the very same changes, and following a large effect is slow.
+        self._known: list[tuple[list[Change], list[str]]] = [(changes_of(clean), [])]
 
     @cached_property
     def _side(self) -> _Side:
@@ -52,12 +55,15 @@ class Comparison:
 
     def differences(self, recording: Recording) -> list[str]:
         """Such as `accounts[id=1].balance: clean 100, now 200`."""
-        if _changes(recording) == _changes(self._clean):
-            return []
+        changes = changes_of(recording)
+        for known, lines in self._known:
+            if known == changes:
+                return lines
         found = _differences(self._side, _Side(recording), self._clean.tables | recording.tables)
         lines = list(islice(found, MOST_LINES))
         if more := sum(1 for _ in found):
             lines.append(f"and {more} more")
+        self._known.append((changes, lines))
         return lines
 
     def stray_values(self, fine: Sequence[Recording]) -> list[str]:
@@ -81,9 +87,9 @@ def _differences(clean: _Side, now: _Side, tables: Mapping[str, Table]) -> Itera
 
 
 def not_compared(clean: Recording) -> list[str]:
-    window = _window(clean)
+    window = window_of(clean)
     found = {f"{name} (ignored)": None for name in clean.ignore}
-    for change in without_ignored(_changes(clean), clean.ignore):
+    for change in without_ignored(changes_of(clean), clean.ignore):
         generated = clean.tables.get(change.table, Table()).generated
         for column, value in (change.new or {}).items():
             if change.old and change.old.get(column) == value:
@@ -140,11 +146,3 @@ def _done_to(state: Row | None) -> str:
 
 def _shown(value: str | None) -> str:
     return "NULL" if value is None else plain(value, MAX_VALUE)
-
-
-def _changes(recording: Recording) -> list[Change]:
-    return [change for commit in recording.transactions for change in commit.changes]
-
-
-def _window(recording: Recording) -> Window:
-    return Window(recording.started, recording.seconds, recording.utc_offset)

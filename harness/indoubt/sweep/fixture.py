@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
@@ -70,7 +71,7 @@ class Sweeper:
         subject: Callable[[str], object] | Sequence[str | os.PathLike[str]],
         *,
         setup: str | os.PathLike[str] | None = None,
-        setup_command: str | None = None,
+        setup_command: str | Sequence[str | os.PathLike[str]] | None = None,
         ignore: str | Sequence[str] = (),
         rerun: int = 0,
         quick: bool = False,
@@ -86,6 +87,8 @@ class Sweeper:
         Fails the test unless the verdict is `safe`. With `check=False` it returns any verdict.
         """
         __tracebackhide__ = True
+        if setup_command is not None and not isinstance(setup_command, str):
+            setup_command = shlex.join(os.fspath(word) for word in setup_command)
         try:
             options = Options(
                 setup=None if setup is None else self._find(Path(setup)),

@@ -13,13 +13,14 @@ from indoubt.sweep import points
 from indoubt.sweep.causes import problems, suggested_ignores
 from indoubt.sweep.differences import Comparison, not_compared
 from indoubt.sweep.lab import Lab
+from indoubt.sweep.observed import changes_of, window_of
 from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
 from indoubt.sweep.result import CLEAN, Run, Sweep
 from indoubt.sweep.runner import Played, Runner
 from indoubt.sweep.subjects import LINGER
 from indoubt.sweep.trial import INTENT, Subject, Trial
-from indoubt.truth.effects import Window, without_ignored
+from indoubt.truth.effects import without_ignored
 from indoubt.truth.judge import Truth, judge
 
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
@@ -72,10 +73,8 @@ class _Sweeping:
         self._result.recordings[CLEAN] = _against(clean.recording, clean.recording)
         self._require_success(clean, "the clean run")
         self._check_ignored(clean.trial)
-        recording = clean.recording
-        window = Window(recording.started, recording.seconds, recording.utc_offset)
-        changes = [change for commit in recording.transactions for change in commit.changes]
-        if not any(map(window.counts, without_ignored(changes, recording.ignore))):
+        changes = changes_of(clean.recording)
+        if not any(map(window_of(clean.recording).counts, without_ignored(changes, self._options.ignore))):
             what = "only changes that are ignored or stamp the time" if changes else "no write"
             raise self._obstacle(clean, f"the clean run committed {what}, so there is nothing to judge")
         return clean
@@ -112,7 +111,7 @@ class _Sweeping:
 
     def _check_ignored(self, clean: Trial) -> None:
         catalog = clean.site.catalog
-        changed = {change.table for commit in self._result.recordings[CLEAN].transactions for change in commit.changes}
+        changed = {change.table for change in changes_of(self._result.recordings[CLEAN])}
         for name in self._options.ignore:
             if not knows(catalog, name) and name not in changed | self._runner.channels:
                 columns = [f"{table}.{column}" for table, found in catalog.items() for column in found.columns]
@@ -179,8 +178,7 @@ class _Sweeping:
 
 
 def _against(recording: Recording, clean: Recording) -> Recording:
-    changes = [change for commit in clean.transactions for change in commit.changes]
-    recording.reference = Reference(started=clean.started, seconds=clean.seconds, changes={INTENT: changes})
+    recording.reference = Reference(started=clean.started, seconds=clean.seconds, changes={INTENT: changes_of(clean)})
     recording.tables = clean.tables | recording.tables
     return recording
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from indoubt.recording import Recording, Request, Table
 from indoubt.sweep.names import words
+from indoubt.sweep.observed import changes_of, window_of
 from indoubt.truth.effects import Window
 from indoubt.truth.judge import Truth
 
@@ -24,15 +25,14 @@ def key_mistake(recording: Recording, truth: Truth) -> str | None:
 
 def _possible_keys(table: str, recording: Recording) -> dict[str, list[str]]:
     """The values inserted into each column, less NULLs, serial ids and times."""
-    window = Window(recording.started, recording.seconds, recording.utc_offset)
+    window = window_of(recording)
     generated = recording.tables.get(table, Table()).generated
     columns = defaultdict(list)
-    for commit in recording.transactions:
-        for change in commit.changes:
-            if change.table == table and change.op == "insert":
-                for column, value in (change.new or {}).items():
-                    if value and column not in generated:
-                        columns[column].append(value)
+    for change in changes_of(recording):
+        if change.table == table and change.op == "insert":
+            for column, value in (change.new or {}).items():
+                if value and column not in generated:
+                    columns[column].append(value)
     return {
         column: values
         for column, values in columns.items()
@@ -62,7 +62,9 @@ def _mistake(table: str, column: str, values: list[str], recording: Recording, m
 
 
 def _carries(request: Request, *values: str) -> bool:
-    return any(value in request.params or value in request.sql for value in values)
+    # A parameter that was sent in binary is recorded in hex: a uuid as its digits, and text as its bytes.
+    forms = {form for value in values for form in (value, f"\\x{value.replace('-', '')}", f"\\x{value.encode().hex()}")}
+    return not forms.isdisjoint(request.params) or any(value in request.sql for value in values)
 
 
 def _violates(request: Request) -> bool:

@@ -9,8 +9,8 @@ from indoubt.errors import BadInput
 from indoubt.recording import Recording, Request
 from indoubt.report.text import count
 from indoubt.sweep.names import Name, Namer
+from indoubt.sweep.observed import window_of
 from indoubt.sweep.options import Options
-from indoubt.truth.effects import Window
 from indoubt.wire.faults import Strike
 
 STRIKES = {
@@ -59,7 +59,7 @@ class Point:
 
 
 def places_of(clean: Recording) -> list[Place]:
-    window = Window(clean.started, clean.seconds, clean.utc_offset)
+    window = window_of(clean)
     commits: dict[int | None, set[Hashable]] = defaultdict(set)
     for commit in clean.transactions:
         commits[commit.request] |= {(change.table, change.op, window.counts(change)) for change in commit.changes}
