@@ -1,6 +1,11 @@
 import asyncio
 import json
+import os
+import select
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -85,6 +90,27 @@ def test_what_before_starts_lives_until_the_case_is_over(tmp_path):
     left = [process for process in psutil.process_iter() if process.pid == int(pid.read_text())]
     _, alive = psutil.wait_procs(left, timeout=5)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_nothing_outlives_a_harness_that_is_killed(tmp_path):
+    fifo = tmp_path / "started"
+    os.mkfifo(fifo)
+    script = f'[ $1 = before ] && {{ sleep 600 & exit; }}; echo "$CORPUS_DIR" > {fifo}; sleep 600'
+    (tmp_path / "stall.sh").write_text(script)
+    bench = ["bench", "--backend", "embedded", "-k", "lost-reply-credit/retry/default"]
+    command = [sys.executable, "-m", "indoubt", *bench, "--checker", "cmd:stall=sh stall.sh"]
+    # Open for writing too, so that opening does not wait.
+    with fifo.open("r+b", buffering=0) as started, subprocess.Popen(command, cwd=tmp_path) as harness:
+        assert select.select([started], [], [], 60)[0]
+        scratch = Path(started.readline().decode().strip())
+        ours = [
+            each for each in psutil.process_iter(["environ"]) if str(scratch) in (each.info["environ"] or {}).values()
+        ]
+        ours += psutil.Process(harness.pid).children()
+        harness.kill()
+    _, alive = psutil.wait_procs(ours, timeout=10)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert not scratch.exists()
 
 
 @pytest.mark.parametrize("spec", ["cmd:watcher", "cmd:=true", "cmd:watcher= ", "cmd:w=no-such-program", "cmd:w=sh 'a"])

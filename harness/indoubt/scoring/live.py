@@ -26,6 +26,7 @@ from indoubt.scoring.score import judged
 from indoubt.scoring.specs import Spec
 
 MAX_LINE = 1 << 20
+_CLEAR_UP = 'for group in $(cat); do kill -s KILL -- "-$group"; done; rm -rf -- "$0"'
 KINDS_OF_FLAGS = {"before": ANY, "after": ANY, "effect": ANY, "record": ANY, "unverifiable": "unsure"}
 
 
@@ -58,8 +59,8 @@ class LiveChecker:
 
     @asynccontextmanager
     async def watch(self, dsn: str) -> AsyncIterator[Callable[[Recording], Awaitable[LiveAnswer]]]:
-        with TemporaryDirectory(prefix="indoubt-live-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
+        # What `before` leaves running may be the monitor itself, so it lives until the case is over.
+        async with _workplace() as (folder, end_later):
             (folder / "scratch").mkdir()
             _write_inputs(folder, Views())
             env = os.environ | {
@@ -72,8 +73,6 @@ class LiveChecker:
                 "CORPUS_REPORT": str(folder / "report.json"),
                 "CORPUS_EVIDENCE": str(folder / "evidence.json"),
             }
-            # What `before` leaves running may be the monitor itself, so it lives until the case is over.
-            groups: list[int] = []
             early: LiveAnswer | None = None
 
             async def after(recording: Recording) -> LiveAnswer:
@@ -81,21 +80,17 @@ class LiveChecker:
                     return early
                 await asyncio.to_thread(lambda: _write_inputs(folder, views_of(recording, judged(recording)[1])))
                 try:
-                    return _parse(await self._run("after", env, groups))
+                    return _parse(await self._run("after", env, end_later))
                 except Failed as error:
                     return LiveAnswer(error=f"after: {error}")
 
             try:
-                try:
-                    await self._run("before", env, groups)
-                except Failed as error:
-                    early = LiveAnswer(error=f"before: {error}")
-                yield after
-            finally:
-                for group in groups:
-                    _end(group)
+                await self._run("before", env, end_later)
+            except Failed as error:
+                early = LiveAnswer(error=f"before: {error}")
+            yield after
 
-    async def _run(self, step: str, env: dict[str, str], groups: list[int]) -> bytes:
+    async def _run(self, step: str, env: dict[str, str], end_later: Callable[[int], None]) -> bytes:
         """The last line that it printed. Files stand in for pipes, which a child left running would hold open."""
         with TemporaryFile() as out, TemporaryFile() as err:
             try:
@@ -110,7 +105,7 @@ class LiveChecker:
                 )
             except OSError as error:
                 raise Failed(f"it does not start: {error.strerror}") from None
-            groups.append(process.pid)
+            end_later(process.pid)
             try:
                 status = await asyncio.wait_for(process.wait(), self._seconds)
             except TimeoutError:
@@ -123,6 +118,27 @@ class LiveChecker:
                 said = _last_line(err).decode(errors="replace")[:MAX_NOTE]
                 raise Failed(describe_exit(status) + (f": {said}" if said else ""))
             return _last_line(out)
+
+
+@asynccontextmanager
+async def _workplace() -> AsyncIterator[tuple[Path, Callable[[int], None]]]:
+    """A folder, and a way to name process groups. A shell clears both when its input ends, even if we were killed."""
+    with TemporaryDirectory(prefix="indoubt-live-", ignore_cleanup_errors=True) as folder:
+        shell = await asyncio.create_subprocess_exec(
+            *("/bin/sh", "-c", _CLEAR_UP, folder),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.DEVNULL,
+            stderr=asyncio.subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        orders = shell.stdin
+        assert orders
+        try:
+            yield Path(folder), lambda group: orders.write(b"%d\n" % group)
+        finally:
+            orders.close()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(shell.wait(), 10)
 
 
 def _end(group: int) -> None:
