@@ -92,3 +92,13 @@ gives-up:
     whole: {sql: ["SELECT fine(3, 2)", "SELECT fine(4, 2)"]}
     everybody: {sql: UPDATE repairs SET taken = true, claims: {repairs: {update: 1}}}
   expect: {all: {whole: once, everybody: misreported}, no-retry: {half: partial}, swallow-errors: {half: lost}}
+retry-adds-up-to-another-claim:
+  intents:
+    lend:
+      sql: ["INSERT INTO loans (card, title) VALUES (6, 'Emma')", UPDATE members SET fines = fines + 1 WHERE card = 6]
+      faults: [{kind: terminate, at: 2}, redeliver]
+    pair:
+      sql:
+        - INSERT INTO loans (card, title) VALUES (7, 'Ulysses'), (7, 'Walden')
+        - UPDATE members SET fines = fines + 3 WHERE card = 7
+  expect: {all: {lend: duplicate, pair: once}}

@@ -48,6 +48,17 @@ def test_the_reports_tell_a_redelivery_from_two_deliberate_writes(case):
     assert case.said("reconciler") == []
 
 
+def test_a_redelivery_that_goes_unanswered_is_still_a_duplicate(case):
+    case.send("DELETE FROM holds", "DELETE 1")
+    case.commit(("holds", {"ticket": "a"}, None))
+    case.report(changes={"holds": {"delete": 1}})
+    sent = {case.fine(), case.fine(None)}
+    case.report("unknown")
+    [(kind, cited)] = case.said("reconciler")
+    assert kind == "duplicate"
+    assert cited in sent
+
+
 def test_it_is_unsure_which_of_two_equal_pairs_was_redelivered(case):
     for card in (1, 1, 2, 2):
         case.fine(card=card)

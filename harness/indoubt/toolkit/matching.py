@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from indoubt import Report
 from indoubt.toolkit.claims import Work, meant
-from indoubt.toolkit.effects import shape
+from indoubt.toolkit.effects import Shape, shape
+from indoubt.toolkit.retries import repeats
 from indoubt.toolkit.sql import bare
 
 _Keys = tuple[Callable[[Work], Iterable[Hashable]], Callable[[Report], Iterable[Hashable]]]
@@ -25,6 +26,12 @@ class Pair:
     """False if other attempts would fit this report as well."""
 
 
+def _likely_claims(work: Work) -> list[Shape]:
+    """The total of a chain that made one write twice equals a claim only by chance, so it comes last."""
+    shapes = work.shapes
+    return [*shapes[1:], *shapes[:1]] if any(repeats(work.chain, work.history)) else shapes
+
+
 def _tables_written(work: Work) -> list[str]:
     """Those that it changed, most changed first, and then those that it tried to."""
     named = {table for episode in work.episodes for said, _ in episode.writes for table, _ in said.targets}
@@ -40,7 +47,7 @@ def _tables_claimed(report: Report) -> list[str]:
     return [bare(table) for table in report.changes]
 
 
-_BY_COUNTS: _Keys = (lambda work: work.shapes, lambda report: [shape(meant(report))])
+_BY_COUNTS: _Keys = (_likely_claims, lambda report: [shape(meant(report))])
 _BY_TABLES: _Keys = (_tables_written, _tables_claimed)
 _BY_VANISHED: _Keys = (_tables_vanished, _tables_claimed)
 _BY_ELIMINATION: _Keys = (lambda work: [None], lambda report: [None])
@@ -57,18 +64,18 @@ class Matching:
         ranks = [[work for work in works if work.total]]
         for sameness in _SAMENESS:
             ranks[:1] = self._set_aside(ranks[0], sameness)
-        originals, *repeats = ranks
+        originals, *echoes = ranks
         idle = [work for work in works if not work.total and any(episode.writes for episode in work.episodes)]
         troubled = [work for work in works if not work.total and work.ending != "done"]
 
         self._match([originals], _BY_COUNTS)
         self._match([[work for work in idle if work.ending == "done"]], _BY_VANISHED)
-        self._match(repeats, _BY_COUNTS)
+        self._match(echoes, _BY_COUNTS)
         self._match([originals], _BY_COUNTS, same_ending=False)
         self._match([originals, troubled], _BY_TABLES)
-        self._match(repeats, _BY_COUNTS, same_ending=False)
+        self._match(echoes, _BY_COUNTS, same_ending=False)
         self._match([originals], _BY_TABLES, same_ending=False)
-        self._match(repeats, _BY_TABLES)
+        self._match(echoes, _BY_TABLES)
         self._match([troubled], _BY_ELIMINATION)
         self._match([originals], _BY_ELIMINATION, same_ending=False)
         self._match([idle], _BY_TABLES)
@@ -85,11 +92,15 @@ class Matching:
         again: dict[Work, list[Work]] = defaultdict(list)
         left: list[Work] = []
         users: dict[int, Work] = {}
+        # A report speaks of the last attempt, so it may have gone to the repeat rather than to the original.
+        reported = {first: repeat for repeat, first in self._repeated.items() if repeat in self._report_of}
         for work in self._works:
             if work.total and work not in self._report_of:
                 first = work
                 while first not in self._report_of and first in self._repeated:
                     first = self._repeated[first]
+                if first not in self._report_of:
+                    first = reported.get(first, first)
                 if first not in self._report_of and work not in self._contested:
                     first = users.get(work.episodes[0].opener.connection, work)
                 (again[first] if first in self._report_of else left).append(work)
@@ -108,7 +119,7 @@ class Matching:
     def _set_aside(self, works: list[Work], sameness: str) -> list[list[Work]]:
         """Those that are the first of their sort, and those that repeat one of them."""
         firsts: dict[Hashable, Work] = {}
-        repeats = []
+        echoes = []
         counts = Counter(work.shapes[-1] for work in works)
         for work in works:
             # Comparing effects is slow, and pointless for work whose counts are like no other's.
@@ -117,8 +128,8 @@ class Matching:
                 sort = frozenset(getattr(episode, sameness) for episode in work.episodes if episode.commits)
             if (first := firsts.setdefault(sort, work)) is not work:
                 self._repeated[work] = first
-                repeats.append(work)
-        return [list(firsts.values()), repeats]
+                echoes.append(work)
+        return [list(firsts.values()), echoes]
 
     def _match(self, ranks: Iterable[list[Work]], keys: _Keys, same_ending: bool = True) -> None:
         for works in ranks:
