@@ -53,6 +53,12 @@ BEGIN
             WHEN 'table' THEN indoubt.table_name(objid) ELSE coalesce(object_identity, tg_tag) END
         FROM pg_event_trigger_ddl_commands()
         WHERE command_tag = tg_tag AND schema_name IS DISTINCT FROM 'pg_temp'
+          -- Programs run ADD COLUMN IF NOT EXISTS each time they start, and it mostly does nothing.
+          AND NOT (tg_tag = 'ALTER TABLE' AND current_query() ~* 'IF\s+NOT\s+EXISTS' AND NOT EXISTS (
+              SELECT FROM pg_class WHERE oid = objid AND age(xmin) <= 0
+              UNION ALL SELECT FROM pg_attribute WHERE attrelid = objid AND age(xmin) <= 0
+              UNION ALL SELECT FROM pg_constraint WHERE conrelid = objid AND age(xmin) <= 0
+          ))
     ) AS commands (announcement);
     PERFORM indoubt.watch_tables();
 END $$;
