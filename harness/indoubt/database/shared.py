@@ -14,7 +14,7 @@ from indoubt.database.catalog import Catalog
 from indoubt.database.control import Connection, Control, connect, fetch
 from indoubt.database.database import Database
 from indoubt.database.setup import MissingRoles, create_roles, install_helpers, watch
-from indoubt.database.site import Site
+from indoubt.database.site import FLUSH, Site
 from indoubt.postgres.server import Server
 
 _MAKERS = 3
@@ -67,35 +67,46 @@ class SharedCluster:
     async def template(self, set_up: Callable[[str], Awaitable[None]]) -> Template:
         """`set_up` is given the name of an empty database to fill."""
         while True:
-            name = await self._copy("template1", "template")
+            name = await self._copy("template1")
             try:
                 await set_up(name)
                 break
             except MissingRoles:
-                self.discard(name)
+                self._discard(name)
         catalog = await watch(self.control, name)
         settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {_oid(name)}")
         return Template(name, catalog, bool(settings))
 
     @asynccontextmanager
     async def site(self, template: Template) -> AsyncIterator[Site]:
-        name = await self._copy(template.name, "case")
+        async with self.occupy(await self.copy(template), template) as site:
+            yield site
+
+    async def copy(self, template: Template) -> str:
+        name = await self._copy(template.name)
         if template.has_settings:
             await self.control.run(
                 f"INSERT INTO pg_db_role_setting SELECT {_oid(name)}, setrole, setconfig "
                 f"FROM pg_db_role_setting WHERE setdatabase = {_oid(template.name)}"
             )
+        return name
+
+    @asynccontextmanager
+    async def occupy(self, name: str, template: Template) -> AsyncIterator[Site]:
+        """Play in a copy of the template or in the template itself, which is spent afterwards."""
         try:
             async with Database.open(self.control, name) as database:
                 await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', true)")
+                if name == template.name:  # its set-up is no part of the case
+                    await database.run(f"{FLUSH}; SELECT pg_replication_slot_advance('{name}', pg_current_wal_lsn())")
                 yield Site(database, name, template.catalog)
                 await self.control.disconnect(database.admin)
         except Exception:
             await self._drop(name)  # now, since its SQL may still be running
             raise
-        self.discard(name)
+        self._discard(name)
 
-    def discard(self, name: str) -> None:
+    def _discard(self, name: str) -> None:
         """A drop wakes every backend, so it waits until a new database needs the room. The last ones never do."""
         self._spent.append(name)
 
@@ -104,9 +115,9 @@ class SharedCluster:
         with suppress(psycopg.errors.ObjectInUse):
             await self._make(f"DROP DATABASE {name} WITH (FORCE)")
 
-    async def _copy(self, source: str, purpose: str) -> str:
+    async def _copy(self, source: str) -> str:
         number = next(self._numbers)
-        name = f"{purpose}_{number}"
+        name = f"case_{number}"
         if self._spent:
             await self._drop(self._spent.popleft())
         await self._make(f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")

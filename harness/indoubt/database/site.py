@@ -19,7 +19,7 @@ SELECT date_part('epoch', clock_timestamp()),
        CASE WHEN pg_relation_size('pg_largeobject') > 0
             THEN (SELECT count(*) || ' ' || max(xmin::text::bigint) FROM pg_largeobject) END
 """
-_FLUSH = "SELECT pg_logical_emit_message(false, 'indoubt', '', true)"
+FLUSH = "SELECT pg_logical_emit_message(false, 'indoubt', '', true)"
 _DECODE = """
 SELECT (lsn - '0/0')::bigint, xid::text::bigint,
        CASE WHEN data = 'COMMIT' THEN (pg_xact_commit_timestamp_origin(xid)).roident::int END, data
@@ -73,7 +73,7 @@ class Site:
     async def finish(self) -> list[Transaction]:
         """All that committed, in order. Call it once every link has ended."""
         await self._roll_back_prepared()
-        [(_, large_objects)] = await self.database.run(f"{_FLUSH}; {_STATE}")
+        [(_, large_objects)] = await self.database.run(f"{FLUSH}; {_STATE}")
         if large_objects != self._large_objects:
             raise CouldNotJudge("a large object was written, and the WAL does not show those")
         self._keep(await self._decode(self.database), self.database)
@@ -103,7 +103,7 @@ class Site:
                 await self.database.run(f"ROLLBACK PREPARED {sql.quote(name)}")
 
     async def _flush(self) -> None:
-        await self.database.run(_FLUSH)
+        await self.database.run(FLUSH)
 
     async def _decode(self, database: Database) -> list[Commit]:
         lines = await database.run(_DECODE.format(slot=self._slot))

@@ -3,19 +3,17 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
-from typing import Generic, TypeVar
 
 import psutil
 import psycopg
 
 from indoubt.database.control import options
 from indoubt.database.own import Layout, OwnSite
-from indoubt.database.setup import run_setup
-from indoubt.database.shared import SharedCluster, Template
+from indoubt.database.shared import SharedCluster
 from indoubt.database.site import Site
+from indoubt.database.templates import Templates
 from indoubt.errors import CouldNotJudge, OutOfOrder, ServerFailed, Unsupported
 from indoubt.play.case import play_case, unplayed
 from indoubt.play.observer import Observer
@@ -32,8 +30,6 @@ _MEMORY_FOR_A_CASE = 24 * 2**20
 _STARTING_AT_ONCE = 3
 _OWN_CLUSTERS_AT_ONCE = 6
 _TWO_PHASE = re.compile(r"PREPARE\s+TRANSACTION", re.IGNORECASE)
-
-T = TypeVar("T")
 
 
 async def play_all(
@@ -83,29 +79,6 @@ async def _check_configs(cases: Sequence[Case], shared: SharedCluster) -> None:
             ) from None
 
 
-class _Shared(Generic[T]):
-    """Things that are made when first needed, and let go when their last user is done."""
-
-    def __init__(self, tasks: asyncio.TaskGroup, users: Counter[Hashable]) -> None:
-        self._tasks = tasks
-        self._users = users
-        self._made: dict[Hashable, asyncio.Task[T]] = {}
-
-    def get(self, key: Hashable, make: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
-        async def making() -> T:
-            return await make()
-
-        if key not in self._made:
-            self._made[key] = self._tasks.create_task(making())
-        return asyncio.shield(self._made[key])
-
-    def release(self, key: Hashable) -> T | None:
-        """The thing, if that was its last user."""
-        self._users[key] -= 1
-        made = None if self._users[key] else self._made.pop(key, None)
-        return made.result() if made else None
-
-
 class _Runner:
     def __init__(
         self,
@@ -121,8 +94,11 @@ class _Runner:
         self._observers = observers
         self._tasks = tasks
         self._identities = {case.file.name: reference_identity(case.file) for case in cases}
-        self._templates = _Shared[Template](tasks, Counter(case.file.setup.identity for case in cases))
-        self._references = _Shared[ReferenceRun | CouldNotJudge](tasks, Counter(self._identity(c) for c in cases))
+        self._references: dict[Hashable, asyncio.Task[ReferenceRun | CouldNotJudge]] = {}
+        self._reference_users = Counter(map(self._identity, cases))
+        references = map(reference_case, {self._identity(case): case for case in cases}.values())
+        sharing = (case for case in (*references, *([] if observers else cases)) if not _needs_own_cluster(case))
+        self._templates = Templates(server, shared, (case.file.setup for case in sharing))
         # Starting a case is what costs CPU. Starting few at a time keeps the timers of the others on time.
         self._starting = asyncio.Semaphore(_STARTING_AT_ONCE)
         self._calm = asyncio.Lock()
@@ -134,9 +110,9 @@ class _Runner:
         async def work() -> None:
             for case in waiting:
                 done(await self._play_with_reference(case))
-                self._references.release(self._identity(case))
-                if template := self._templates.release(case.file.setup.identity):
-                    self._shared.discard(template.name)
+                self._reference_users[identity := self._identity(case)] -= 1
+                if not self._reference_users[identity]:
+                    del self._references[identity]
 
         await asyncio.wait([self._tasks.create_task(work()) for _ in range(jobs)])
 
@@ -144,13 +120,17 @@ class _Runner:
         return self._identities[case.file.name]
 
     async def _play_with_reference(self, case: Case) -> Recording:
-        pending = self._references.get(self._identity(case), partial(self._play_reference, case))
+        if (identity := self._identity(case)) not in self._references:
+            self._references[identity] = self._tasks.create_task(self._play_reference(case))
+        pending = self._references[identity]
         try:
             early = _checked(await pending, case).reference if self._observers else None
             try:
                 played, _ = await self._play(case, self._observers, early)
-            finally:
-                run = _checked(await pending, case)
+            except CouldNotJudge:
+                _checked(await pending, case)  # what the reference run has to say is nearer the cause
+                raise
+            run = _checked(await pending, case)
         except ServerFailed:
             raise
         except CouldNotJudge as error:
@@ -176,7 +156,7 @@ class _Runner:
     ) -> tuple[Recording, Site]:
         for replay in range(REPLAYS + 1):
             try:
-                async with self._site(case, bool(observers), in_calm=replay > 1) as site:
+                async with self._site(case, bool(observers), replay) as site:
                     return await play_case(case, self._server, site, observers, reference), site
             except OutOfOrder as error:
                 await self._shared.control.run("SELECT")  # a dead server is no matter of order
@@ -184,8 +164,7 @@ class _Runner:
         raise CouldNotJudge(f"{cause} (played {REPLAYS + 1} times)")
 
     @asynccontextmanager
-    async def _site(self, case: Case, observed: bool, *, in_calm: bool) -> AsyncIterator[Site]:
-        """In calm, no other case starts while this one plays."""
+    async def _site(self, case: Case, observed: bool, replay: int) -> AsyncIterator[Site]:
         scenario, setup = case.file.scenario, case.file.setup
         async with AsyncExitStack() as stack:
             if observed or _needs_own_cluster(case):
@@ -197,10 +176,8 @@ class _Runner:
                 async with self._starting:
                     async with self._calm:
                         pass
-                    fill = partial(run_setup, self._server, self._shared.control, setup=setup)
-                    template = await self._templates.get(setup.identity, partial(self._shared.template, fill))
-                    site = await stack.enter_async_context(self._shared.site(template))
-            if in_calm:
+                    site = await stack.enter_async_context(self._templates.site(setup, replay=replay > 0))
+            if replay > 1:  # no other case starts while this one plays
                 await stack.enter_async_context(self._calm)
             yield site
 
