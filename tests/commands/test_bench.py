@@ -91,6 +91,15 @@ def test_the_live_example_catches_the_double_and_changes_no_truth(scenarios, run
     assert "public.accounts: 2 updates, 1 reported" in indoubt("show", tmp_path, "drop-reply").stdout
 
 
+def test_after_a_failover_a_live_checker_is_given_the_new_server(tmp_path):
+    script = tmp_path / "watch.sh"
+    script.write_text("""psql "$CORPUS_DSN" -Atc "SELECT json_build_object('flag', 'after')" """)
+    spec = f"cmd:watch=sh {shlex.quote(str(script))}"
+    indoubt(*BENCH, "-k", "failover-before-reply/retry", "--checker", spec, "--out", tmp_path / "out")
+    score = results(tmp_path / "out")["checkers"]["watch"]
+    assert (score["errors"], score["duplicates"]["caught"]) == (0, 1)
+
+
 def test_a_live_checker_can_commit_beside_a_lost_standby_and_outlast_a_failover(tmp_path):
     script = tmp_path / "watch.sh"
     example = shlex.quote(str(EXAMPLES / "count_changes.sh"))

@@ -107,3 +107,18 @@ def test_a_server_that_dies_ends_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(timeouts, "outlasts", killing_the_server)
     with pytest.raises(ServerFailed, match="the server failed"):
         play(tmp_path, slow=credit("slow(5000)"))
+
+
+def test_a_reply_too_big_for_a_silent_link_does_not_hang_the_case(tmp_path):
+    scenario = """
+        title: t
+        setup: accounts.sql
+        configs: [default]
+        intents:
+          credit:
+            sql: [UPDATE accounts SET balance = balance + 1, "SELECT slow(300), repeat('x', 30000000)"]
+            timeout: 100ms
+            faults: [blackhole]
+    """
+    [recording] = play(tmp_path, big=scenario).values()
+    assert outcomes(recording) == {"credit": "duplicate"}

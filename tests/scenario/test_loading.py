@@ -93,6 +93,7 @@ def test_scalars_stay_as_typed(tmp_path):
         ("[kill]\n", "[kill]\n---\ntitle: more\n", ":12: a second YAML document"),
         ("[kill]\n", "[kill]\n    claims: {accounts: {updates: 1}}\n", ':11: unknown operation "updates"'),
         ("intents:\n", "client: psql\nintents:\n  a: {sql: '\\! ls'}\n", ":6: this is a psql command, not SQL"),
+        ("intents:\n", "intents:\n  a: {sql: COPY t FROM STDIN}\n", ":5: COPY FROM STDIN needs its rows"),
         (CLEAN, "", ":1: a scenario is a mapping"),
     ],
 )

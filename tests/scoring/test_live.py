@@ -24,7 +24,7 @@ def watch(tmp_path, after, before=":", seconds=30):
 
     async def play():
         async with checker.watch("dbname=case") as settled:
-            return await settled(doubled())
+            return await settled(doubled(), "dbname=case")
 
     return asyncio.run(play())
 

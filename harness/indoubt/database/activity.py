@@ -11,7 +11,7 @@ import psycopg
 _LOOK = """
 SELECT pid, state = 'active' AND wait_event IS DISTINCT FROM 'ClientRead',
        CASE WHEN wait_event_type = 'Lock' THEN pg_blocking_pids(pid) <> '{}' ELSE wait_event = 'SyncRep' END IS TRUE,
-       wait_event IS NOT DISTINCT FROM 'ClientRead',
+       wait_event IN ('ClientRead', 'ClientWrite') IS TRUE,
        coalesce(date_part('epoch',
            CASE state WHEN 'active' THEN clock_timestamp() ELSE state_change END - query_start), 0)
 FROM pg_stat_get_activity(NULL) WHERE pid = ANY (%s::int[])

@@ -57,7 +57,7 @@ async def play_case(
                 session.release()
         played = await _record(stage, intents)
         played.reference = reference
-        played.live = {name: await ask(played) for name, ask in askers.items()}
+        played.live = {name: await ask(played, site.database.url()) for name, ask in askers.items()}
         return played
 
 

@@ -11,5 +11,5 @@ class Observer(Protocol):
     @property
     def name(self) -> str: ...
 
-    def watch(self, dsn: str) -> AbstractAsyncContextManager[Callable[[Recording], Awaitable[LiveAnswer]]]:
-        """Entered after the set-up. What it yields is called once the case has settled."""
+    def watch(self, dsn: str) -> AbstractAsyncContextManager[Callable[[Recording, str], Awaitable[LiveAnswer]]]:
+        """Entered after the set-up. What it yields is called once the case has settled, with the DSN by then."""

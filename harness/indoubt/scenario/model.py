@@ -1,5 +1,6 @@
 """The scenario format. The docstrings of its fields are the descriptions in its JSON Schema."""
 
+import re
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PlainValidator, PositiveInt, WithJsonSchema, model_validator
@@ -25,6 +26,7 @@ from indoubt.wire.faults import FAULTS, Strike, When
 
 UPSETS = ("crash", "failover", "restore")
 Stage = Literal["execution", "delivery", "settlement"]
+_COPY_IN = re.compile(r"COPY\b[^;]*\bFROM\s+STDIN\b", re.IGNORECASE)
 _PLACES = ("begin", "key", "commit")
 
 
@@ -61,6 +63,8 @@ class Statement(Model):
     def _sql_or_call(self) -> Self:
         if (self.sql is None) == (self.call is None):
             raise ValueError('a statement needs either "sql" or "call"')
+        if self.data is None and _COPY_IN.match(self.sql or ""):
+            raise ValueError('COPY FROM STDIN needs its rows. Write {sql: COPY ..., data: "..."}')
         return self
 
 

@@ -58,7 +58,7 @@ class LiveChecker:
             raise BadInput(f'--checker {spec.typed}: "{self._command[0]}" is not found, or is not executable')
 
     @asynccontextmanager
-    async def watch(self, dsn: str) -> AsyncIterator[Callable[[Recording], Awaitable[LiveAnswer]]]:
+    async def watch(self, dsn: str) -> AsyncIterator[Callable[[Recording, str], Awaitable[LiveAnswer]]]:
         # What `before` leaves running may be the monitor itself, so it lives until the case is over.
         async with _workplace() as (folder, end_later):
             (folder / "scratch").mkdir()
@@ -75,12 +75,12 @@ class LiveChecker:
             }
             early: LiveAnswer | None = None
 
-            async def after(recording: Recording) -> LiveAnswer:
+            async def after(recording: Recording, authority: str) -> LiveAnswer:
                 if early:
                     return early
                 await asyncio.to_thread(lambda: _write_inputs(folder, views_of(recording, judged(recording)[1])))
                 try:
-                    return _parse(await self._run("after", env, end_later))
+                    return _parse(await self._run("after", env | {"CORPUS_DSN": authority}, end_later))
                 except Failed as error:
                     return LiveAnswer(error=f"after: {error}")
 

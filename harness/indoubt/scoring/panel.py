@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from hashlib import sha256
+from pathlib import Path
 from typing import get_args
 
 import msgspec
@@ -21,7 +22,9 @@ class Panel:
 
     def __init__(self, checkers: Sequence[Checker], earlier: Sequence[Findings]) -> None:
         self.checkers = checkers
-        source = _digest(*(path.read_bytes() for path in sorted(bundled.CHECKERS.glob("*.py"))))
+        package = Path(__file__).parents[1]
+        code = [*bundled.CHECKERS.glob("*.py"), *package.glob("toolkit/*.py"), package / "truth/effects.py"]
+        source = _digest(*(path.read_bytes() for path in sorted(code)))
         self.findings = Findings(format=FORMAT, source=source)
         current = [findings for findings in earlier if findings.source == source]
         self._earlier = {case: said for findings in current for case, said in findings.cases.items()}
