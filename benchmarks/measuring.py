@@ -1,5 +1,6 @@
 """Runs the `indoubt` command as a user does, and measures its time and memory."""
 
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -43,7 +44,7 @@ def indoubt(*arguments: object, exits: int = 0, watch_memory: bool = False) -> M
 
 
 def median_seconds(*arguments: object, exits: int = 0) -> float:
-    return sorted(indoubt(*arguments, exits=exits).seconds for _ in range(5))[2]
+    return statistics.median(indoubt(*arguments, exits=exits).seconds for _ in range(3))
 
 
 def pytest(test: Path) -> float:

@@ -32,7 +32,7 @@ def slow_credits(work: Path) -> Iterator[Figure]:
     baseline = by_hand.seconds_a_case()
     yield Figure("The baseline: one case by hand", f"{baseline:.2f} s")
     for own_schemas, name in ((False, "one schema"), (True, "200 schemas")):
-        seconds = indoubt(*bench(work, inputs.slow_credits(work / name, 200, own_schemas=own_schemas))).seconds
+        seconds = median_seconds(*bench(work, inputs.slow_credits(work / name, 200, own_schemas=own_schemas)))
         ratio = 200 * baseline / seconds
         yield Figure(f"200 files like `slow-credit`, {name}", f"{seconds:.1f} s, {ratio:.0f}×", "50×", ratio >= 50)
 

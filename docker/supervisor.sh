@@ -118,7 +118,14 @@ stop() { halt "$1" CONT INT; }
 # The children do all the writing. The postmaster is spared only so that it can reap them and free the shared memory.
 crash() { halt "$1" KILL QUIT; }
 
-remove() { crash "$1" && rm -rf "$1"; }
+# A node can hold hundreds of databases, so two processes share the work.
+remove() {
+    crash "$1" || return
+    rm -rf "$1"/base/*[0-4] &
+    rm -rf "$1"/base/*[5-9]
+    wait
+    rm -rf "$1"
+}
 
 # signal NAME SIGNAL PID
 signal() {

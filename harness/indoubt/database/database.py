@@ -10,13 +10,15 @@ from psycopg import sql
 
 from indoubt.database.activity import has_exited
 from indoubt.database.control import Connection, Control, Origin, connect, fetch
+from indoubt.durations import parse_duration
 from indoubt.recording import Change
 from indoubt.truth.attribution import Fence, Notification
 from indoubt.wire.postgres_link import PostgresLink
 
 _GATES = 1768842351  # the first key of the advisory locks that indoubt.gate() waits on
-_LSN = "(pg_current_wal_insert_lsn() - '0/0')::bigint"
-_ABOUT_CLIENT = "inet_client_port(), date_part('epoch', current_setting('statement_timeout')::interval)"
+# These run in backends with cold caches, where each cast or operator costs a catalog read, so Python converts them.
+_LSN = "pg_current_wal_insert_lsn()"
+_ABOUT_CLIENT = "inet_client_port(), current_setting('statement_timeout')"
 
 
 class Database:
@@ -102,11 +104,11 @@ class Database:
         origin = await self.control.lease_origin() if self.traces_commits else None
         marking = f", {_LSN}, pg_replication_origin_session_setup('{origin.name}')" if origin else ""
         port, timeout, *marked = await ask(f"SELECT {_ABOUT_CLIENT}{marking}")
-        link.client_port, link.statement_timeout = int(port or 0), float(timeout or 0)
+        link.client_port, link.statement_timeout = int(port or 0), 0 if timeout == "0" else parse_duration(timeout)
         self.links.add(link)
         if origin:
             self._origins[link] = origin
-            self._unused[link] = int(marked[0] or 0)
+            self._unused[link] = _position(marked[0] or "")
             self._add_fence(link, self._unused[link], None)
 
     async def fence(self, link: PostgresLink, request: int) -> None:
@@ -121,7 +123,7 @@ class Database:
             if self.activity.expects_loss:
                 return
             raise
-        self._add_fence(link, lsn, request)
+        self._add_fence(link, _position(lsn), request)
 
     def dismiss(self, link: PostgresLink) -> None:
         """Its backend has exited."""
@@ -136,3 +138,8 @@ class Database:
     def _hear(self, notify: psycopg.Notify) -> None:
         change = Change(table=notify.channel, op="notify", new={"payload": notify.payload})
         self.notifications.append(Notification(notify.pid, change))
+
+
+def _position(lsn: str) -> int:
+    high, low = lsn.split("/")
+    return int(high, 16) << 32 | int(low, 16)

@@ -35,6 +35,7 @@ class SharedCluster:
         self.control = control
         self._makers = makers
         self._numbers = itertools.count(1)
+        self._occupied = itertools.count(1)
         self._spent: deque[str] = deque()
 
     @classmethod
@@ -94,6 +95,7 @@ class SharedCluster:
     @asynccontextmanager
     async def occupy(self, name: str, template: Template) -> AsyncIterator[Site]:
         """Play in a copy of the template or in the template itself, which is spent afterwards."""
+        await self._advance_anchor()
         try:
             async with Database.open(self.control, name) as database:
                 await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', true)")
@@ -116,15 +118,17 @@ class SharedCluster:
             await self._make(f"DROP DATABASE {name} WITH (FORCE)")
 
     async def _copy(self, source: str) -> str:
-        number = next(self._numbers)
-        name = f"case_{number}"
+        name = f"case_{next(self._numbers)}"
         if self._spent:
             await self._drop(self._spent.popleft())
         await self._make(f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
-        if number % _ADVANCE_EVERY == 0:  # each case reads the WAL from where the anchor stood
+        return name
+
+    async def _advance_anchor(self) -> None:
+        """Each case reads the WAL from where the anchor stood."""
+        if next(self._occupied) % _ADVANCE_EVERY == 0:
             with suppress(psycopg.errors.ObjectInUse):
                 await self._make(f"SELECT pg_replication_slot_advance('{_ANCHOR}', pg_current_wal_flush_lsn())")
-        return name
 
     async def _make(self, statement: str) -> list[tuple[Any, ...]]:
         maker = await self._makers.get()

@@ -14,11 +14,8 @@ from indoubt.truth.attribution import Commit, attribute
 from indoubt.truth.changelog import BOOKKEEPING, read_line
 from indoubt.wire.tap import Tap
 
-_STATE = """
-SELECT date_part('epoch', clock_timestamp()),
-       CASE WHEN pg_relation_size('pg_largeobject') > 0
-            THEN (SELECT count(*) || ' ' || max(xmin::text::bigint) FROM pg_largeobject) END
-"""
+_STATE = "SELECT clock_timestamp(), pg_relation_size('pg_largeobject')"
+_LARGE_OBJECTS = "SELECT count(*), max(xmin::text::bigint) FROM pg_largeobject"
 FLUSH = "SELECT pg_logical_emit_message(false, 'indoubt', '', true)"
 _DECODE = """
 SELECT (lsn - '0/0')::bigint, xid::text::bigint,
@@ -41,7 +38,7 @@ class Site:
         self._not_ours: set[str] = set()
         self._slot = slot
         self._channels: Sequence[str] = ()
-        self._large_objects: str | None = None
+        self._large_objects: object = None
         self._found: list[tuple[int, Transaction]] = []
 
     async def disown_new_tables(self) -> None:
@@ -56,7 +53,7 @@ class Site:
             raise CouldNotJudge(f"the WAL does not show writes to the foreign table {foreign[0]}. Ignore it to go on")
         self._channels = listen
         await self._trace()
-        [(self.started, self._large_objects)] = await self.database.run(_STATE)
+        self.started, self._large_objects = await self._read(_STATE)
         self.tap = Tap()
 
     async def authority(self) -> Database:
@@ -73,7 +70,7 @@ class Site:
     async def finish(self) -> list[Transaction]:
         """All that committed, in order. Call it once every link has ended."""
         await self._roll_back_prepared()
-        [(_, large_objects)] = await self.database.run(f"{FLUSH}; {_STATE}")
+        _, large_objects = await self._read(f"{FLUSH}; {_STATE}")
         if large_objects != self._large_objects:
             raise CouldNotJudge("a large object was written, and the WAL does not show those")
         self._keep(await self._decode(self.database), self.database)
@@ -89,6 +86,11 @@ class Site:
     def tables(self, changes: Iterable[Change]) -> dict[str, Table]:
         names = {change.table for change in changes} & self.catalog.keys()
         return {name: self.catalog[name].table for name in sorted(names)}
+
+    async def _read(self, state: str) -> tuple[float, object]:
+        """The server's clock, and something that changes when a large object does."""
+        [(now, size)] = await self.database.run(state)
+        return now.timestamp(), size and await self.database.run(_LARGE_OBJECTS)
 
     async def _trace(self) -> None:
         self.database.traces_commits = True
