@@ -50,7 +50,7 @@ def main() -> None:
     """A subcommand returns its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(50_000, 20, 20)  # recordings are many small objects with no cycles
+    gc.set_threshold(20_000, 3, 3)  # recordings are many small objects with no cycles
     signals = Signals()
     try:
         sys.exit(indoubt.main(prog_name="indoubt", standalone_mode=False))

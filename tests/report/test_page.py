@@ -244,7 +244,7 @@ def test_a_sweep_has_its_verdict_its_causes_and_each_run(visit, tmp_path):
     sweep = Sweep(format=FORMAT, verdict="unsafe", subject=HOSTILE, runs=[twice, hung], problems=[problem])
     sweep.recordings = {"clean": honest(), twice.point: doubled()}
     path = tmp_path / "report.html"
-    path.write_text(sweep_page(sweep), encoding="utf-8")
+    path.write_bytes(b"".join(sweep_page(sweep)))
     page = visit(path)
     expect(page.locator("header .verdict")).to_have_text("unsafe Faulted runs: 1 duplicate, 1 inconclusive.")
     expect(page.locator("section")).to_contain_text(["Use a key.", "1 of 2 runs: it hung."])
@@ -257,5 +257,5 @@ def test_a_sweep_has_its_verdict_its_causes_and_each_run(visit, tmp_path):
 
 def test_a_sweep_with_no_runs_says_why(visit, tmp_path):
     sweep = Sweep(format=FORMAT, verdict="inconclusive", subject="app", runs=[], reason="it failed", output="no table")
-    (tmp_path / "report.html").write_text(sweep_page(sweep), encoding="utf-8")
+    (tmp_path / "report.html").write_bytes(b"".join(sweep_page(sweep)))
     expect(visit(tmp_path / "report.html").locator("header")).to_contain_text("inconclusive it failed no table")

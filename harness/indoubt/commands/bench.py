@@ -53,6 +53,7 @@ def bench(
     PATH is a scenario file or a folder of them. With none, the bundled scenarios are played.
     """
     import asyncio
+    import gc
     import time
 
     from indoubt.commands.recorder import record
@@ -76,6 +77,8 @@ def bench(
     with open_panel(specs, checker_timeout) as panel, open_folder(out, "bench", [*FILES, *names.values()]) as folder:
         with without_pg_environment():
             run, staged = asyncio.run(record(cases, backend, jobs, live, folder))
+        del cases  # scoring reads only the recordings, and can use their memory
+        gc.collect()
         results = score((read_recording(staged[case], case) for case in sorted(staged)), panel, run)
         run.seconds, run.seed, run.shard = round(time.monotonic() - began, 1), seed, shard and f"{shard[0]}/{shard[1]}"
         write_files(folder, Scored(results, panel.findings, staged))

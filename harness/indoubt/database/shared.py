@@ -17,7 +17,7 @@ from indoubt.database.setup import MissingRoles, create_roles, install_helpers, 
 from indoubt.database.site import FLUSH, Site
 from indoubt.postgres.server import Server
 
-_MAKERS = 3
+_MAKERS = 4
 _ANCHOR = "anchor"
 _ADVANCE_EVERY = 8
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from indoubt.report import tables
-from indoubt.report.folder import OutputFolder
+from indoubt.report.folder import Content, OutputFolder
 from indoubt.report.grids import caller_grid, config_grid
 from indoubt.report.html.bench import bench_page
 from indoubt.report.junit import Check, junit_xml
@@ -41,7 +41,7 @@ def _check(case: CaseResult) -> Check:
     return Check(group, case.id, "failure" if case.unexpected else "passed", "; ".join(case.unexpected), detail)
 
 
-FILES: dict[str, Callable[[Scored], str | bytes]] = {
+FILES: dict[str, Callable[[Scored], Content]] = {
     RESULTS: lambda scored: results_json(scored.results),
     FINDINGS: lambda scored: msgspec.json.encode(scored.findings, order="sorted"),
     "results.md": results_markdown,

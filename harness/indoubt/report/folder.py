@@ -20,6 +20,9 @@ from indoubt.errors import BadInput, CouldNotJudge
 MANIFEST = ".indoubt-files.json"
 STAGING = ".indoubt-staging-"
 
+Content = str | bytes | Iterable[bytes]
+"""A big file comes in pieces, so that it is never whole in memory."""
+
 
 class OutputFolder:
     def __init__(self, path: Path, command: str, staging: Path) -> None:
@@ -38,12 +41,14 @@ class OutputFolder:
                 blocker = target if taken else target.parent
                 raise BadInput(f"{blocker}: indoubt did not write this and will not replace it. Choose another --out")
 
-    def write(self, name: str, content: str | bytes) -> Path:
+    def write(self, name: str, content: Content) -> Path:
         """Stages a file, which can be read at the returned path until the folder is closed."""
         staged = self._staging / name
         with _naming_a_full_disk(self.path):
             staged.parent.mkdir(exist_ok=True)
-            staged.write_bytes(content.encode() if isinstance(content, str) else content)
+            with staged.open("wb") as file:
+                for piece in [content] if isinstance(content, str | bytes) else content:
+                    file.write(piece.encode() if isinstance(piece, str) else piece)
         self._staged.add(name)
         return staged
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from indoubt.recording import Recording
-from indoubt.report.folder import OutputFolder
+from indoubt.report.folder import Content, OutputFolder
 from indoubt.report.html.sweep import sweep_page
 from indoubt.report.junit import Check, junit_xml
 from indoubt.report.saved import recording_name
@@ -155,7 +155,7 @@ def _junit(sweep: Sweep) -> str:
     return junit_xml("indoubt sweep", checks, sweep.seconds)
 
 
-FILES: dict[str, Callable[[Sweep], str | bytes]] = {"sweep.json": _json, "junit.xml": _junit, "report.html": sweep_page}
+FILES: dict[str, Callable[[Sweep], Content]] = {"sweep.json": _json, "junit.xml": _junit, "report.html": sweep_page}
 
 
 def write_files(folder: OutputFolder, sweep: Sweep) -> None:

@@ -14,16 +14,17 @@ from indoubt.report.text import plain
 from indoubt.report.timeline import timeline
 from indoubt.scoring.evidence import views_of
 from indoubt.scoring.results import CaseResult, Results
+from indoubt.scoring.score import outcomes_of
 from indoubt.truth.judge import judge
 
 EXAMPLE = "slow-credit/retry/default"
 
 
-def bench_page(scored: Scored) -> str:
+def bench_page(scored: Scored) -> Iterator[bytes]:
     results = scored.results
     grids = [config_grid(results.cases), caller_grid(results.cases)]
-    entries = [_entry(case, recording, scored, grids) for case, recording in scored.cases()]
-    doubled = [entry.id for entry in entries if "duplicate" in entry.facets["outcome"]]
+    entries = (_entry(case, recording, scored, grids) for case, recording in scored.cases())
+    doubled = [case.id for case in results.cases if "duplicate" in outcomes_of(case).values()]
     problems = [[clip(case), clip(text)] for case, text in tables.problems(results)]
     return page(
         "bench.html",

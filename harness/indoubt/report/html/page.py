@@ -1,7 +1,7 @@
 """Puts a page together: the shell, its style, its script and the cases, under a policy that allows nothing else."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -10,12 +10,13 @@ import msgspec
 from indoubt.report.html.entries import Entry
 from indoubt.report.text import plain, plain_lines
 
+_DATA = "<entries/>"  # users' text is escaped, so it cannot hold this
 _SOURCES = Path(__file__).parent
 _STYLES = ("page.css", "diagram.css")
 _SCRIPTS = ("dom.js", "diagram.js", "case.js", "list.js", "grids.js")
 
 
-def page(template: str, entries: Sequence[Entry], **context: object) -> str:
+def page(template: str, entries: Iterable[Entry], **context: object) -> Iterator[bytes]:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
     from markupsafe import Markup
 
@@ -29,13 +30,16 @@ def page(template: str, entries: Sequence[Entry], **context: object) -> str:
     )
     environment.filters["plain"] = plain
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
-    # Without `<`, nothing in the data can end its script element.
-    data = msgspec.json.encode(entries).replace(b"<", rb"\u003c").decode()
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
     )
-    inlined = {"policy": Markup(policy), "style": Markup(style), "script": Markup(script), "data": Markup(data)}
-    return environment.get_template(template).render(inlined | context)
+    inlined = {"policy": Markup(policy), "style": Markup(style), "script": Markup(script), "data": Markup(_DATA)}
+    before, after = environment.get_template(template).render(inlined | context).split(_DATA)
+    yield f"{before}[".encode()
+    for number, entry in enumerate(entries):
+        # Without `<`, nothing in the data can end its script element.
+        yield (b"," if number else b"") + msgspec.json.encode(entry).replace(b"<", rb"\u003c")
+    yield f"]{after}".encode()
 
 
 def _joined(names: Sequence[str]) -> str:

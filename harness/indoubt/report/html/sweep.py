@@ -1,6 +1,7 @@
 """The page of a sweep: the verdict, the failures by cause, and every run."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from indoubt.recording import Recording
 from indoubt.report.case import truth_table
@@ -15,7 +16,7 @@ from indoubt.truth.judge import judge
 MAX_POINTS = 12
 
 
-def sweep_page(sweep: Sweep) -> str:
+def sweep_page(sweep: Sweep) -> Iterator[bytes]:
     entries = [_entry(run, sweep.recordings.get(run.point), len(sweep.runs)) for run in sweep.runs]
     if clean := sweep.recordings.get(CLEAN):
         about = Verdict(CLEAN, "fine", "The run with no fault, with which the others are compared.")
