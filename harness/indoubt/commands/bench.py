@@ -76,8 +76,10 @@ def bench(
     names = {case.id: recording_name(case.id) for case in cases}
     with open_panel(specs, checker_timeout) as panel, open_folder(out, "bench", [*FILES, *names.values()]) as folder:
         with without_pg_environment():
+            gc.freeze()  # what is loaded stays, so collections need look only at what each case leaves behind
             run, staged = asyncio.run(record(cases, backend, jobs, live, folder))
         del cases  # scoring reads only the recordings, and can use their memory
+        gc.unfreeze()
         gc.collect()
         results = score((read_recording(staged[case], case) for case in sorted(staged)), panel, run)
         run.seconds, run.seed, run.shard = round(time.monotonic() - began, 1), seed, shard and f"{shard[0]}/{shard[1]}"

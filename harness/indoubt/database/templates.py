@@ -27,16 +27,19 @@ class Templates:
     async def site(self, setup: SetUp, *, replay: bool = False) -> AsyncIterator[Site]:
         template, last = await self._claim(setup, replay)
         if last:
-            for copied in self._copying.pop(template.name, ()):  # nobody may be in a database while it is copied
+            # Nobody may be in a database while it is copied.
+            for copied in list(self._copying.pop(template.name, ())):
                 await copied.wait()
             name = template.name
         else:
             copied = asyncio.Event()
-            self._copying[template.name].add(copied)
+            copying = self._copying[template.name]
+            copying.add(copied)
             try:
                 name = await self._cluster.copy(template)
             finally:
                 copied.set()
+                copying.discard(copied)
         async with self._cluster.occupy(name, template) as site:
             yield site
 

@@ -50,6 +50,7 @@ def load_cases(
     for path in find_files(paths).values():
         plain = load_file(Document.read(path))
         cases |= {case.id: case for case in _expand(plain, disguise.apply(plain), known, seed)}
+        plain.document.data = None  # only its lines are still needed, for messages
         if len(cases) > MOST_CASES:
             raise BadInput(f"{path}: the scenarios expand to more cases than the limit of {MOST_CASES:,}")
     _pair_twins(cases)
