@@ -75,7 +75,7 @@ def test_unfit_binaries_are_bad_input(tmp_path, version, cause):
     assert cause in refusal["error"]
 
 
-@pytest.mark.parametrize("megabytes", [10, 40, 60])
+@pytest.mark.parametrize("megabytes", [10, 25, 40])
 def test_a_full_disk_is_named(open_folder, megabytes):
     mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", open_folder]
     if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
