@@ -122,3 +122,18 @@ def test_a_reply_too_big_for_a_silent_link_does_not_hang_the_case(tmp_path):
     """
     [recording] = play(tmp_path, big=scenario).values()
     assert outcomes(recording) == {"credit": "duplicate"}
+
+
+def test_a_lost_connection_of_the_harness_plays_that_case_again(tmp_path, monkeypatch):
+    outlasts, plays = timeouts.outlasts, []
+
+    async def cutting_once(exchange, patience):
+        if not plays:
+            await exchange.link.database.admin.close()
+        plays.append(exchange)
+        return await outlasts(exchange, patience)
+
+    monkeypatch.setattr(timeouts, "outlasts", cutting_once)
+    [recording] = play(tmp_path, slow=credit("slow(800)")).values()
+    assert len(plays) > 1
+    assert outcomes(recording) == {"credit": "duplicate"}

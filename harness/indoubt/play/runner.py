@@ -158,9 +158,13 @@ class _Runner:
             try:
                 async with self._site(case, bool(observers), replay) as site:
                     return await play_case(case, self._server, site, observers, reference), site
-            except OutOfOrder as error:
-                await self._shared.control.run("SELECT")  # a dead server is no matter of order
-                cause = error
+            except (OutOfOrder, psycopg.OperationalError) as error:
+                if getattr(error, "sqlstate", None):  # the server's own word, such as a full disk
+                    raise
+                await self._shared.control.run(
+                    "SELECT"
+                )  # one lost connection is one case's trouble, a dead server is not
+                cause = " ".join(str(error).split())
         raise CouldNotJudge(f"{cause} (played {REPLAYS + 1} times)")
 
     @asynccontextmanager
