@@ -1,6 +1,6 @@
 """What must agree between the parts of one scenario."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from indoubt.play.psql import as_one_request
 from indoubt.scenario.document import Document, Location, unknown
@@ -60,6 +60,11 @@ def _psql(scenario: Scenario) -> Iterator[tuple[Location, str]]:
 def _names(scenario: Scenario) -> Iterator[tuple[Location, str]]:
     for name in scenario.probes.keys() & scenario.intents.keys() if scenario.expect else ():
         yield ("probes", name), f'"{name}" names both an intent and a probe, which "expect" cannot tell apart'
-    for name in scenario.configs or ():
+    for _, cause in bad_config_names(scenario.configs or ()):
+        yield ("configs",), cause
+
+
+def bad_config_names(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for name in names:
         if "/" in name or not name.strip(". "):
-            yield ("configs",), f'"{name}" cannot name a config, because it becomes part of a path'
+            yield name, f'"{name}" cannot name a config, because it becomes part of a path'

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from indoubt import bundled
 from indoubt.database.setup import Script, SetUp
 from indoubt.errors import BadInput
-from indoubt.scenario.checks import check
+from indoubt.scenario.checks import bad_config_names, check
 from indoubt.scenario.document import Document, read_text
 from indoubt.scenario.fields import Settings
 from indoubt.scenario.model import Scenario
@@ -61,9 +61,8 @@ def load_file(document: Document, read_sql: Callable[[Path], str] = read_text) -
 def load_configs(path: Path) -> dict[str, dict[str, str]]:
     document = Document.read(path)
     configs = document.validate(_CONFIGS)
-    for name in configs:
-        if "/" in name or not name.strip(". "):
-            raise document.error((name,), f'"{name}" cannot name a config, because it becomes part of a path')
+    for name, cause in bad_config_names(configs):
+        raise document.error((name,), cause)
     return configs
 
 
