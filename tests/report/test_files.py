@@ -5,6 +5,7 @@ import jsonschema
 import pytest
 
 from indoubt import bundled
+from indoubt.errors import BadInput
 from indoubt.recording import Expected
 from indoubt.report.grids import caller_grid, config_grid
 from indoubt.report.saved import read_results, results_json, results_schema
@@ -37,6 +38,37 @@ def test_results_are_sorted_and_fit_the_published_schema(folder):
     assert published == results_schema()
     jsonschema.validate(results, published)
     assert results_json(read_results(folder)) == text
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b'"id": "honest', b'"id" "honest', "malformed"),
+        (b'"id": "honest', b'"id": "h\xf6nest', "(?i:utf-8)"),
+        (b'"id": "honest', b'"name": "honest', "missing required field `id`"),
+        (b'"status": "skipped"', b'"status": 3', "Expected `str`, got `int`"),
+        (b'"sees": [', b'"sees": [3, ', "Expected `str`, got `int`"),
+        (b'"format": 1', b'"format": "1"', "Expected `int`, got `str`"),
+        (b' "checkers"', b'<<<<<<< HEAD\n=======\n>>>>>>> theirs\n "checkers"', "merge conflict"),
+    ],
+)
+def test_damage_is_named_with_its_line(folder, tmp_path, old, new, cause, ending):
+    before, found, after = (folder / "results.json").read_bytes().partition(old)
+    assert found
+    (tmp_path / "results.json").write_bytes((before + new + after).replace(b"\n", ending))
+    line = before.count(b"\n") + 1
+    with pytest.raises(BadInput, match=f"results.json:{line}: damaged: .*{cause}"):
+        read_results(tmp_path)
+
+
+def test_a_file_that_is_cut_off_anywhere_is_named_with_its_last_line(folder, tmp_path):
+    whole = (folder / "results.json").read_bytes().rstrip()
+    for length in range(len(whole)):
+        (tmp_path / "results.json").write_bytes(whole[:length])
+        line = len(whole[:length].splitlines()) or 1
+        with pytest.raises(BadInput, match=f"results.json:{line}: damaged"):
+            read_results(tmp_path)
 
 
 def test_results_do_not_depend_on_times_logs_or_order():

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
@@ -20,6 +21,7 @@ FINDINGS = "findings.json"
 RECORDINGS = "recordings"
 
 Stored = TypeVar("Stored", Results, Findings, Recording)
+T = TypeVar("T")
 
 
 class _Versioned(msgspec.Struct):
@@ -53,14 +55,31 @@ def read(path: Path, kind: type[Stored]) -> Stored:
         data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}. Give a folder that `indoubt bench` wrote") from None
+    if (found := _decode(path, data, _Versioned).format) != FORMAT:
+        raise BadInput(f"{path}: it has format {found}, and this indoubt reads format {FORMAT}. Play the cases again")
+    return _decode(path, data, kind)
+
+
+def _decode(path: Path, data: bytes, kind: type[T]) -> T:
     try:
-        if (found := msgspec.json.decode(data, type=_Versioned).format) != FORMAT:
-            raise BadInput(
-                f"{path}: it has format {found}, and this indoubt reads format {FORMAT}. Play the cases again"
-            )
         return msgspec.json.decode(data, type=kind)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}: damaged: {error}. Restore it, or play the cases again") from None
+        cause = str(error)
+    lines = data.splitlines(keepends=True) or [b""]
+
+    def fails_alike(length: int) -> bool:
+        try:
+            msgspec.json.decode(b"".join(lines[:length]), type=kind)
+        except (ValueError, RecursionError) as error:
+            return str(error) == cause
+        return False
+
+    # msgspec names no line, but it stops at the first fault, so the shortest start that fails alike ends on that line.
+    # A file that is cut off fails as an empty one does.
+    line = len(lines) if fails_alike(0) else bisect_left(range(len(lines)), True, key=fails_alike)
+    if lines[line - 1].startswith(b"<<<<<<<"):
+        cause = "a merge conflict marker"
+    raise BadInput(f"{path}:{line}: damaged: {cause}. Restore it, or play the cases again")
 
 
 def read_results(path: Path) -> Results:
