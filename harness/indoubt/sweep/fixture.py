@@ -4,9 +4,10 @@ import asyncio
 import os
 import shlex
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
+from types import UnionType
 from typing import Any, TypeVar
 
 import pytest
@@ -71,14 +72,14 @@ class Sweeper:
         subject: Callable[[str], object] | Sequence[str | os.PathLike[str]],
         *,
         setup: str | os.PathLike[str] | None = None,
-        setup_command: str | Sequence[str | os.PathLike[str]] | None = None,
-        ignore: str | Sequence[str] = (),
-        rerun: int = 0,
+        setup_command: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
+        ignore: str | Sequence[str] | None = None,
+        rerun: int | None = None,
         quick: bool = False,
         exhaustive: bool = False,
         only: str | None = None,
-        hold: str | float = HOLD,
-        deadline: str | float = DEADLINE,
+        hold: str | float | None = None,
+        deadline: str | float | None = None,
         jobs: int | None = None,
         check: bool = True,
     ) -> Sweep:
@@ -87,19 +88,23 @@ class Sweeper:
         Fails the test unless the verdict is `safe`. With `check=False` it returns any verdict.
         """
         __tracebackhide__ = True
-        if setup_command is not None and not isinstance(setup_command, str):
-            setup_command = shlex.join(os.fspath(word) for word in setup_command)
         try:
+            _check("setup", setup, str | os.PathLike | None, "the path of an SQL file")
+            _check("rerun", rerun, int | None, "a whole number")
+            _check("jobs", jobs, int | None, "a whole number")
+            _check("only", only, str | None, "a point, as a report names it")
+            if setup_command is not None and not isinstance(setup_command, str):
+                setup_command = shlex.join(_words("setup_command", setup_command))
             options = Options(
                 setup=None if setup is None else self._find(Path(setup)),
                 setup_command=setup_command,
-                ignore=[ignore] if isinstance(ignore, str) else ignore,
-                rerun=rerun,
+                ignore=_words("ignore", ignore or ()),
+                rerun=rerun or 0,
                 quick=quick,
                 exhaustive=exhaustive,
                 only=only,
-                hold=_seconds("hold", hold),
-                deadline=_seconds("deadline", deadline),
+                hold=_seconds("hold", HOLD if hold is None else hold),
+                deadline=_seconds("deadline", DEADLINE if deadline is None else deadline),
                 jobs=jobs,
             )
             swept = _subject(subject)
@@ -112,7 +117,8 @@ class Sweeper:
 
     def _find(self, path: Path) -> Path:
         """Beside the test, or else from the working directory."""
-        return self._folder / path if (self._folder / path).exists() else path
+        beside = self._folder / path
+        return beside if os.path.exists(beside) else path  # noqa: PTH110 (Path.exists raises on too long a name)
 
 
 def _subject(subject: Callable[[str], object] | Sequence[str | os.PathLike[str]]) -> Subject:
@@ -123,10 +129,24 @@ def _subject(subject: Callable[[str], object] | Sequence[str | os.PathLike[str]]
         return Function(subject, reproduce)
     if not isinstance(subject, list | tuple):
         raise BadInput("sweep() takes a function of the URL, such as `lambda url: credit(url)`, or a command as a list")
-    return Command([os.fspath(word) for word in subject], reproduce)
+    return Command(_words("the command", subject), reproduce)
+
+
+def _check(name: str, given: object, kinds: type | UnionType, wanted: str) -> None:
+    if not isinstance(given, kinds):
+        raise BadInput(f"{name}: give {wanted}, not {given!r}")
+
+
+def _words(name: str, given: Any) -> list[str]:
+    """One string or path, or several."""
+    words = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    for word in words:
+        _check(name, word, str | os.PathLike, "strings")
+    return [os.fspath(word) for word in words]
 
 
 def _seconds(name: str, duration: str | float) -> float:
+    _check(name, duration, str | int | float, 'seconds, or a duration such as "500ms"')
     try:
         return parse_duration(duration if isinstance(duration, str) else f"{duration:f}s")
     except ValueError as error:

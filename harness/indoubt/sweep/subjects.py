@@ -16,7 +16,7 @@ from indoubt.sweep.trial import Trial
 LINGER = 5.0
 """How long a clean run's background processes may stay silent after the command has exited."""
 
-_REPORTS: dict[object, Reported] = {0: "done", os.EX_TEMPFAIL: "unknown"}
+_REPORTS: dict[int, Reported] = {0: "done", os.EX_TEMPFAIL: "unknown"}
 
 
 class Command:
@@ -73,8 +73,10 @@ class Function:
             match await _Call(self._function, trial.url).failure():
                 case None:
                     trial.end_attempt("done", "returns")
-                case SystemExit(code=code):
+                case SystemExit(code=int() | None as code):
                     trial.end_attempt(_REPORTS.get(code or 0, "failed"), f"exits with {code or 0}")
+                case SystemExit(code=message):
+                    trial.end_attempt("failed", f"exits with {message}")
                 case failure:
                     trial.output.add("".join(traceback.format_exception(failure)).encode(errors="replace"))
                     trial.end_attempt("failed", f"raises {type(failure).__name__}")

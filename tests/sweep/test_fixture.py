@@ -1,0 +1,56 @@
+"""What a test may pass to `indoubt.sweep`."""
+
+import sys
+
+import psycopg
+import pytest
+
+
+def overwrite(url):
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("UPDATE accounts SET balance = 1 WHERE id = 1")
+
+
+def test_none_means_the_default(sweep):
+    nothing = dict.fromkeys(["setup_command", "ignore", "rerun", "only", "hold", "deadline", "jobs"])
+    result = sweep(overwrite, quick=True, **nothing)
+    # With no rerun, it fails at each of the three faults, though its write commits.
+    assert [run.outcome for run in result.runs] == ["unreported"] * 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"hold": [1]}, r"hold: give seconds, .* not \[1\]"),
+        ({"deadline": 0}, "deadline: .* not a duration above zero"),
+        ({"ignore": 3}, "ignore: give strings, not 3"),
+        ({"ignore": ["seen", None]}, "ignore: give strings, not None"),
+        ({"rerun": "2"}, "rerun: give a whole number, not '2'"),
+        ({"jobs": 1.5}, "jobs: give a whole number, not 1.5"),
+        ({"only": 1}, "only: give a point"),
+        ({"setup": ["a.sql", "b.sql"]}, "setup: give the path of an SQL file"),
+        ({"setup": "CREATE TABLE t (n int); " * 20}, "indoubt: CREATE TABLE .* too long"),
+        ({"setup": None, "setup_command": ["migrate", 7]}, "setup_command: give strings, not 7"),
+        ({"subject": [sys.executable, "pay.py", 100]}, "the command: give strings, not 100"),
+    ],
+)
+def test_a_wrong_argument_is_named(sweep, arguments, message):
+    with pytest.raises(pytest.fail.Exception, match=message):
+        sweep(**{"subject": overwrite} | arguments)
+
+
+def test_a_path_as_the_setup_command_is_run(sweep, tmp_path):
+    migrate = tmp_path / "my migrations"
+    migrate.write_text("#!/bin/sh\nexit 9\n")
+    migrate.chmod(0o755)
+    with pytest.raises(pytest.fail.Exception, match="exited with 9"):
+        sweep(overwrite, setup=None, setup_command=migrate)
+
+
+@pytest.mark.parametrize("message", ["", ["no funds"]])
+def test_an_exit_with_anything_but_a_number_is_a_failure(sweep, message):
+    def write_and_exit(url):
+        overwrite(url)
+        sys.exit(message)
+
+    assert "fails with no fault" in sweep(write_and_exit, quick=True).reason
