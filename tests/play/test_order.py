@@ -27,6 +27,20 @@ def credit(where="true", fault="kill", more="", probe="SELECT balance FROM accou
     """
 
 
+def disturb_once(monkeypatch, disturb):
+    """Runs `disturb` before the first wait for a timeout. Gives the list of the requests that are waited on."""
+    outlasts, plays = timeouts.outlasts, []
+
+    async def disturbed(exchange, patience):
+        if not plays:
+            await disturb(exchange)
+        plays.append(exchange)
+        return await outlasts(exchange, patience)
+
+    monkeypatch.setattr(timeouts, "outlasts", disturbed)
+    return plays
+
+
 def test_a_timeout_that_never_comes_breaks_the_case_alone(tmp_path):
     played = play(tmp_path, quick=credit(), fine=credit(fault="drop-reply"))
     quick = played["quick/retry/default"]
@@ -38,16 +52,11 @@ def test_a_timeout_that_never_comes_breaks_the_case_alone(tmp_path):
 
 @pytest.mark.parametrize("stall", [0.7, 1.4], ids=["strikes late", "misses the request"])
 def test_a_harness_that_stalls_plays_the_case_again(tmp_path, monkeypatch, stall):
-    outlasts, plays = timeouts.outlasts, []
-
-    async def stalling_once(exchange, patience):
+    async def stalling(exchange):
         await exchange.delivered.wait()
-        if not plays:
-            time.sleep(stall)  # the stall itself, as on an overloaded machine
-        plays.append(exchange)
-        return await outlasts(exchange, patience)
+        time.sleep(stall)  # the stall itself, as on an overloaded machine
 
-    monkeypatch.setattr(timeouts, "outlasts", stalling_once)
+    plays = disturb_once(monkeypatch, stalling)
     [recording] = play(tmp_path, slow=credit("slow(1200)")).values()
     assert len(plays) > 1
     assert outcomes(recording) == {"credit": "duplicate"}
@@ -98,13 +107,10 @@ def test_mistakes_that_only_a_server_shows_are_bad_input(tmp_path, scenario, mes
 
 
 def test_a_server_that_dies_ends_the_run(tmp_path, monkeypatch):
-    outlasts = timeouts.outlasts
-
-    async def killing_the_server(exchange, patience):
+    async def killing_the_server(exchange):
         psutil.Process(exchange.link.pid).parent().kill()
-        return await outlasts(exchange, patience)
 
-    monkeypatch.setattr(timeouts, "outlasts", killing_the_server)
+    disturb_once(monkeypatch, killing_the_server)
     with pytest.raises(ServerFailed, match="the server failed"):
         play(tmp_path, slow=credit("slow(5000)"))
 
@@ -125,15 +131,7 @@ def test_a_reply_too_big_for_a_silent_link_does_not_hang_the_case(tmp_path):
 
 
 def test_a_lost_connection_of_the_harness_plays_that_case_again(tmp_path, monkeypatch):
-    outlasts, plays = timeouts.outlasts, []
-
-    async def cutting_once(exchange, patience):
-        if not plays:
-            await exchange.link.database.admin.close()
-        plays.append(exchange)
-        return await outlasts(exchange, patience)
-
-    monkeypatch.setattr(timeouts, "outlasts", cutting_once)
+    plays = disturb_once(monkeypatch, lambda exchange: exchange.link.database.admin.close())
     [recording] = play(tmp_path, slow=credit("slow(800)")).values()
     assert len(plays) > 1
     assert outcomes(recording) == {"credit": "duplicate"}
