@@ -7,6 +7,7 @@ import pytest
 from indoubt.postgres.binaries import find_binaries
 from indoubt.postgres.server import without_pg_environment
 from support.backends import backend  # noqa: F401
+from support.containers import docker_client  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,22 +13,10 @@ import psycopg
 import pytest
 
 from indoubt.errors import CouldNotJudge
-from indoubt.postgres import container, engine, image
+from indoubt.postgres import container, image
 from indoubt.postgres.server import open_server
-from support.backends import require_docker
+from support.containers import containers_of
 from support.owners import eventually, facts, owner
-
-
-@pytest.fixture
-def docker_client():
-    require_docker()
-    with closing(engine.connect().client) as client:
-        yield client
-
-
-def containers_of(client, pid):
-    label = f"{container.OWNER_LABEL}={pid}@{container._pid_space()}"
-    return [found["Id"] for found in client.api.containers(all=True, filters={"label": label})]
 
 
 def alive(process):

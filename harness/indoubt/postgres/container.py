@@ -18,7 +18,7 @@ from docker.types import LogConfig
 from testcontainers.core.docker_client import DockerClient
 from testcontainers.core.utils import inside_container
 
-from indoubt.errors import CouldNotJudge, Unsupported
+from indoubt.errors import CouldNotJudge, ServerFailed, Unsupported
 from indoubt.postgres.binaries import OWN_BINARIES, find_binaries
 from indoubt.postgres.engine import connect, explained, in_background
 from indoubt.postgres.host import Link, Port
@@ -26,6 +26,7 @@ from indoubt.postgres.image import ensure_image
 from indoubt.postgres.supervisor import Supervisor
 
 OWNER_LABEL = "indoubt.owner"
+DATA_SIZE = "8g"
 _FIRST_PORT = 5432
 _BUILD_DEADLINE = 1800
 _SET = "ip indoubt silenced"  # see silence.nft
@@ -113,7 +114,12 @@ async def open_container(room: int) -> AsyncIterator[DockerHost]:
         await supervisor.run("start the container", "true")
         host = DockerHost(supervisor, ports, await _find_psql())
         await host.load_firewall()
-        yield host
+        try:
+            yield host
+        except ServerFailed:
+            # All that a client sees of a dead engine is a closed connection. If that is the cause, this says so.
+            await supervisor.run("reach the server", "true")
+            raise
 
 
 class _OwnedContainer:
@@ -140,7 +146,7 @@ class _OwnedContainer:
                 init=True,
                 network="bridge",
                 cap_add=["NET_ADMIN"],
-                tmpfs={"/var/lib/postgresql": "size=8g,uid=999,gid=999,mode=700"},
+                tmpfs={"/var/lib/postgresql": f"size={DATA_SIZE},uid=999,gid=999,mode=700"},
                 log_config=LogConfig(type="none"),
             )
             attached: Any = container.attach_socket(params={"stdin": 1, "stdout": 1, "stream": 1})
