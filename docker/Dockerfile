@@ -7,6 +7,9 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends nftables \
     && rm -rf /var/lib/apt/lists/*
 
+# Otherwise pg_basebackup would be Debian's Perl wrapper in /usr/bin, which is slow to start.
+ENV PATH=/usr/lib/postgresql/18/bin:$PATH
+
 COPY supervisor.sh silence.nft /indoubt/
 RUN chmod -R a+rX /indoubt && chown postgres /indoubt && cd /indoubt \
     && setpriv --reuid postgres --regid postgres --clear-groups sh supervisor.sh seed seed.tar

@@ -1,5 +1,7 @@
 """Which back end `auto` takes, and what `docker` says when it cannot be had."""
 
+import base64
+import json
 import socket
 
 import pytest
@@ -37,6 +39,13 @@ def test_auto_gives_up_on_a_registry_that_hangs():
         )
     assert chosen["backend"] == "embedded"
     assert chosen["why"].startswith(f"{name} is not here and cannot be pulled")
+
+
+def test_credentials_for_a_registry_that_hangs_do_not_stand_in_the_way():
+    require_docker()
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        auths = {f"127.0.0.1:{mute.getsockname()[1]}": {"auth": base64.b64encode(b"user:word").decode()}}
+        assert outcome("auto", DOCKER_AUTH_CONFIG=json.dumps({"auths": auths}))["backend"] == "docker"
 
 
 def test_docker_with_no_engine_cannot_judge(open_folder):

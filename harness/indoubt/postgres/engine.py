@@ -1,6 +1,7 @@
 """Reaches a local Docker engine, and turns the SDK's failures into one line."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+import docker
 from docker.errors import APIError, DockerException
 from testcontainers.core.docker_client import DockerClient, get_docker_host
 from urllib3.exceptions import HTTPError
@@ -20,11 +22,18 @@ _CALL_DEADLINE = 30
 T = TypeVar("T")
 
 
+class _Engine(DockerClient):
+    def __init__(self, address: str | None) -> None:
+        """Unlike its parent, it does not log in to the registry in DOCKER_AUTH_CONFIG, which may be slow or fail."""
+        environment = os.environ | ({"DOCKER_HOST": address} if address else {})
+        self.client = docker.from_env(timeout=PROBE_DEADLINE, environment=environment)
+
+
 def connect() -> DockerClient:
     with explained("the Docker settings cannot be read"):
-        require_local(get_docker_host())
+        require_local(address := get_docker_host())
     try:
-        engine = DockerClient(timeout=PROBE_DEADLINE)
+        engine = _Engine(address)
     except (DockerException, OSError) as error:
         denied = "Permission denied" in str(error)
         raise CouldNotJudge(
