@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from indoubt.database.catalog import knows
 from indoubt.errors import BadInput, CouldNotJudge, ServerFailed
+from indoubt.garbage import uncollected
 from indoubt.recording import FORMAT, Recording, Reference
 from indoubt.report.text import count
 from indoubt.scenario.document import unknown
@@ -21,7 +22,7 @@ from indoubt.sweep.runner import Played, Runner
 from indoubt.sweep.subjects import LINGER
 from indoubt.sweep.trial import INTENT, Subject, Trial
 from indoubt.truth.effects import without_ignored
-from indoubt.truth.judge import Truth, judge
+from indoubt.truth.judge import Meaning, Truth, judge
 
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 """Is told how many runs there will be, and gives the function that counts one."""
@@ -50,6 +51,7 @@ class _Sweeping:
         self._options = options
         self._result = result
         self._truths: dict[str, Truth] = {}
+        self._meanings: dict[str, Meaning] = {}
 
     async def run(self, progress: Progress) -> None:
         result, options = self._result, self._options
@@ -83,11 +85,18 @@ class _Sweeping:
         """A fault can be blamed for a difference only if there is none without it."""
         again = await self._runner.play_clean()
         self._require_success(again, "a second clean run")
-        if judge(_against(again.recording, clean.recording))[INTENT].outcome != "once":
+        if self._truth(_against(again.recording, clean.recording)).outcome != "once":
             rows = "; ".join(Comparison(clean.recording).differences(again.recording)[:3])
             cause = f"two clean runs commit different changes ({rows}). Make it repeatable, or --ignore what varies"
             raise self._obstacle(again, cause)
         return again.recording
+
+    @uncollected()
+    def _truth(self, recording: Recording) -> Truth:
+        tables = repr(recording.tables)  # rows are followed by their keys, which a run with DDL may leave otherwise
+        if tables not in self._meanings:
+            self._meanings[tables] = Meaning(recording, INTENT)
+        return judge(recording, lambda *_: self._meanings[tables])[INTENT]
 
     def _require_success(self, played: Played, which: str) -> None:
         trial = played.trial
@@ -133,7 +142,7 @@ class _Sweeping:
                 "If the program cannot run twice at once, or keeps state outside the database, see --jobs 1"
             )
         try:
-            truth = self._truths[run.point] = judge(recording)[INTENT]
+            truth = self._truths[run.point] = self._truth(recording)
         except CouldNotJudge as refusal:
             run.reason = str(refusal)
         else:
@@ -145,6 +154,7 @@ class _Sweeping:
             run.output = str(trial.output)
         return run
 
+    @uncollected()
     def _conclude(self, runs: list[Run], clean: Played, played: Sequence[Played]) -> None:
         result = self._result
         result.runs = runs

@@ -63,6 +63,10 @@ class Sweep(Struct, kw_only=True, omit_defaults=True):
     recordings: dict[str, Recording] = {}
     """By point, and `clean`. A run that the harness could not read has none."""
 
+    def __repr__(self) -> str:
+        """Short, since pytest shows it and asyncio asks for it, and the recordings can hold millions of rows."""
+        return f"<Sweep of {self.subject}: {self.verdict}>"
+
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]

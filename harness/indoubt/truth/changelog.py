@@ -6,6 +6,7 @@ A line that does not fit is an error, never a change that goes unseen.
 """
 
 import re
+from functools import lru_cache
 
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import Change, Op, Row
@@ -24,16 +25,16 @@ _DDL: dict[str, Op] = {"create": "create", "alter": "alter", "drop": "drop"}
 
 def read_line(line: str) -> list[Change]:
     """The changes on one line from between a BEGIN and its COMMIT."""
-    if message := _MESSAGE.match(line):
+    head = _HEAD.match(line)
+    if head is None and (message := _MESSAGE.match(line)):
         prefix, content = message.groups()
         op, _, name = content.partition(" ")
         if prefix == BOOKKEEPING and op in _DDL:
             return [Change(table=name, op=_DDL[op])]
         return [Change(table=prefix, op="notify", new={"payload": content})]
-    head = _HEAD.match(line)
     if head is None:
         raise _unreadable(line)
-    tables = [_table_name(*names) for names in _TABLE.findall(head[1])]
+    tables = _tables(head[1])
     if head[2] == "TRUNCATE":
         return [Change(table=table, op="truncate") for table in tables]
     old, at = None, head.end()
@@ -70,10 +71,16 @@ def _read_row(line: str, at: int, old: Row | None) -> tuple[Row, int]:
     return row, at
 
 
+@lru_cache(4096)
+def _tables(listed: str) -> tuple[str, ...]:
+    return tuple(_table_name(*names) for names in _TABLE.findall(listed))
+
+
 def _table_name(schema: str, table: str) -> str:
     return _unquote(table) if schema == "public" else f"{_unquote(schema)}.{_unquote(table)}"
 
 
+@lru_cache(4096)  # so all rows share one copy of each name
 def _unquote(name: str) -> str:
     return name[1:-1].replace('""', '"') if name[0] == '"' else name
 

@@ -5,10 +5,11 @@ survived, set against what the intent claims or else what it did in the referenc
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
 from indoubt.errors import CouldNotJudge
+from indoubt.garbage import uncollected
 from indoubt.recording import Change, Counts, Intent, Op, Outcome, Recording, Reference, Reported
 from indoubt.truth.effects import Window, without_ignored
 from indoubt.truth.stories import OBJECT, Author, Stories, Story
@@ -44,17 +45,35 @@ class _Effect:
     repeated_on_one_row: set[_Kind] = field(default_factory=set)
 
 
-def judge(recording: Recording) -> dict[str, Truth]:
+class Meaning:
+    """What one intent did in the reference run."""
+
+    def __init__(self, recording: Recording, intent: str) -> None:
+        reference = recording.reference or Reference(started=0, seconds=0, changes={})
+        changes = without_ignored(reference.changes.get(intent, ()), recording.ignore)
+        window = Window(reference.started, reference.seconds, recording.utc_offset)
+        author = Author(intent, 1)
+        self.stories = Stories(((change, author) for change in changes), recording.tables, window)
+        self.counts: Counter[_Kind] = Counter()
+        self.by_row: dict[Hashable, list[Story]] = defaultdict(list)
+        for story in self.stories.by_intent()[intent]:
+            self.by_row[_which_row(self.stories, story)].append(story)
+            for op, _ in story.steps:
+                self.counts[story.table, op] += 1
+
+
+@uncollected()
+def judge(recording: Recording, meaning_of: Callable[[Recording, str], Meaning] = Meaning) -> dict[str, Truth]:
+    """Runs that share a reference can share its meaning, which is as slow to work out as their own effect."""
     window = Window(recording.started, recording.seconds, recording.utc_offset)
     played = Stories(_surviving_changes(recording), recording.tables, window)
     stories = played.by_intent()
     destroyed = Counter(commit.intent for commit in recording.transactions if not commit.survived)
     truths = {}
     for intent in recording.intents:
-        reference = _reference_stories(recording, intent.name)
-        meant = reference.by_intent()[intent.name]
-        intended = _intended(intent, meant)
-        effect = _effect(intent.name, played, stories[intent.name], reference, meant)
+        meaning = meaning_of(recording, intent.name)
+        intended = _intended(intent, meaning)
+        effect = _effect(intent.name, played, stories[intent.name], meaning)
         truths[intent.name] = Truth(
             outcome=_outcome(effect, intended, intent.reported),
             applied=min((effect.counts[kind] // count for kind, count in intended.items()), default=0),
@@ -85,34 +104,23 @@ def _surviving_changes(recording: Recording) -> Iterator[tuple[Change, Author]]:
             yield from ((change, author) for change in without_ignored(commit.changes, recording.ignore))
 
 
-def _reference_stories(recording: Recording, intent: str) -> Stories:
-    reference = recording.reference or Reference(started=0, seconds=0, changes={})
-    changes = without_ignored(reference.changes.get(intent, ()), recording.ignore)
-    window = Window(reference.started, reference.seconds, recording.utc_offset)
-    author = Author(intent, 1)
-    return Stories(((change, author) for change in changes), recording.tables, window)
-
-
-def _intended(intent: Intent, meant: list[Story]) -> Counter[_Kind]:
+def _intended(intent: Intent, meaning: Meaning) -> Counter[_Kind]:
     if intent.claims is None:
-        return Counter((story.table, op) for story in meant for op, _ in story.steps)
+        return meaning.counts
     claimed = {(table, op): count for table, ops in intent.claims.items() for op, count in ops.items()}
     return +Counter(claimed)
 
 
-def _effect(intent: str, played: Stories, stories: list[Story], reference: Stories, meant: list[Story]) -> _Effect:
-    counterparts: dict[Hashable, list[Story]] = defaultdict(list)
-    for story in meant:
-        counterparts[_which_row(reference, story)].append(story)
+def _effect(intent: str, played: Stories, stories: list[Story], meaning: Meaning) -> _Effect:
     effect = _Effect()
     alike: dict[Hashable, list[Story]] = defaultdict(list)
     for story in stories:
         row = _which_row(played, story)
-        candidates, earlier = counterparts.get(row, ()), alike[row]
+        candidates, earlier = meaning.by_row.get(row, ()), alike[row]
         counterpart = candidates[len(earlier)] if len(earlier) < len(candidates) else None
         steps = [(op, author.attempt) for op, author in story.steps if author.intent == intent]
         ops = [op for op, _ in steps]
-        if len(steps) == len(story.steps) and _ends_alike(played, story, reference, counterpart):
+        if len(steps) == len(story.steps) and _ends_alike(played, story, meaning.stories, counterpart):
             ops = counterpart.ops(intent) if counterpart else []
         elif counterpart:
             effect.repeated_on_one_row.update(_repeats(story.table, steps, counterpart.ops(intent)))
