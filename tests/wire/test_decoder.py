@@ -92,7 +92,7 @@ CONVERSATIONS = {
             (parse(COPY) + bind() + EXECUTE + SYNC, PARSED + BOUND + COPY_IN),
             (DATA + COPY_DONE + SYNC, done("COPY 1") + READY),
         ],
-        [("copy-start", COPY, [], ""), ("copy-data", COPY, ["1\n"], "COPY 1"), ("sync", "", [], "")],
+        [("copy-start", COPY, [], ""), ("copy-data", COPY, ["1\n"], "COPY 1")],
     ),
     "copy data that does not wait": (
         [(q(COPY) + DATA + COPY_DONE, COPY_IN + done("COPY 1") + READY)],
@@ -100,7 +100,7 @@ CONVERSATIONS = {
     ),
     "copy fails before its end": (
         [(q(COPY), COPY_IN), (DATA, error("22P02") + READY), (COPY_DONE + q("Z"), done("SELECT 0") + READY)],
-        [("copy-start", COPY, [], ""), ("copy-data", COPY, ["1\n"], ""), ("execute", "Z", [], "SELECT 0")],
+        [("copy-start", COPY, [], ""), ("copy-data", COPY, ["1\n"], "22P02"), ("execute", "Z", [], "SELECT 0")],
     ),
     "the server speaks unasked": (
         [(b"", message(b"A", b"\0\0\0\0c\0\0")), (q("X"), message(b"S", b"a\0b\0") + done("SET") + READY)],

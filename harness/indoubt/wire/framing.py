@@ -35,6 +35,9 @@ class Segment(NamedTuple):
 class Framing(Protocol):
     def from_client(self, data: bytes) -> list[Packet]: ...
 
+    def last_words(self) -> list[Packet]:
+        """What a client that is done had sent without ending a request. The server still acts on it."""
+
     def expect(self, packet: Packet) -> list[Segment]:
         """Note that the packet has gone to the server. Returns the end of its answer if none will come."""
 

@@ -48,6 +48,9 @@ class HttpFraming:
         line = b" ".join((request.head.method, request.head.target)).decode()
         return [Packet(request.raw, "call", line, [request.body.decode()])]
 
+    def last_words(self) -> list[Packet]:
+        return []
+
     def expect(self, packet: Packet) -> list[Segment]:
         self._packet = packet
         return []

@@ -125,7 +125,7 @@ class Link:
     def is_busy(self) -> bool:
         return bool(self._unanswered)
 
-    async def drained(self) -> None:
+    async def _drained(self) -> None:
         """Wait until the server has answered all that it has been given."""
         while self._unanswered:
             await next(iter(self._unanswered.values())).over.wait()
@@ -134,7 +134,9 @@ class Link:
         """For a client that will never speak again but has left its socket open."""
 
         async def end() -> None:
-            await self.drained()
+            await self._drained()
+            for packet in self._framing.last_words():
+                await self._step_for(packet)()
             self.cut_client()
             self.hang_up()
 
@@ -163,6 +165,8 @@ class Link:
                     await self._server.drain()
         except ProtocolError as error:
             self.tap.note("wire", f"closed by the proxy: {error}", self.number)
+        for packet in self._framing.last_words():
+            self._outbox.put_nowait(self._step_for(packet))
         self.cut_client()
         self._outbox.put_nowait(None)
 

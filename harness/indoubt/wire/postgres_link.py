@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from indoubt.database.activity import Backend, has_exited
 from indoubt.errors import OutOfOrder
 from indoubt.waiting import first
-from indoubt.wire.decoder import PostgresFraming, message
+from indoubt.wire.decoder import GOODBYE, PostgresFraming
 from indoubt.wire.framing import Packet
 from indoubt.wire.link import Exchange, Link, Plan, Stream
 from indoubt.wire.tap import Tap
@@ -18,18 +18,14 @@ from indoubt.wire.tap import Tap
 if TYPE_CHECKING:
     from indoubt.database.database import Database
 
-_GOODBYE = message(b"X")
 _LATEST_SILENCE = 0.6  # seconds; the first keepalive probe can come after one
 
 
 class PostgresLink(Link):
-    def __init__(
-        self, client: Stream, server: Stream, tap: Tap, plan: Plan, database: Database, startup: dict[str, str]
-    ) -> None:
+    def __init__(self, client: Stream, server: Stream, tap: Tap, plan: Plan, database: Database, pid: int) -> None:
         super().__init__(client, server, PostgresFraming(), tap, plan)
         self.database = database
-        self.startup = startup
-        self.pid = 0
+        self.pid = pid
         self.client_port = 0
         self.statement_timeout = 0.0
         self.cancel_seen = asyncio.Event()
@@ -94,7 +90,7 @@ class PostgresLink(Link):
                 server.writer.close()
 
     async def _pass_on(self, packet: Packet) -> None:
-        self._said_goodbye = packet.data.endswith(_GOODBYE)
+        self._said_goodbye = packet.data.endswith(GOODBYE)
         await super()._pass_on(packet)
 
     async def _leave_server(self) -> None:

@@ -108,8 +108,7 @@ class PostgresProxy(Proxy):
                 if isinstance(link, PostgresLink) and link.pid == int.from_bytes(opening[8:12]):
                     await link.cancel(opening)
             return None
-        parameters = startup.parameters(opening)
-        if (wanted := parameters.get("database") or parameters.get("user", "")) != self._database.name:
+        if (wanted := startup.database_of(opening)) != self._database.name:
             self.refused_databases.append(wanted)
             client.write(startup.refusal(f'indoubt serves only the database "{self._database.name}" here'))
             return None
@@ -117,8 +116,7 @@ class PostgresProxy(Proxy):
         cleanup.callback(server.writer.close)
         server.write(opening)
         pid, greeting = await startup.authenticate(client, server)
-        link = PostgresLink(client, server, self._tap, self._plan, self._database, parameters)
-        link.pid = pid
+        link = PostgresLink(client, server, self._tap, self._plan, self._database, pid)
         await self._database.enrol(link, lambda sql: startup.ask(server, sql))
         client.write(greeting)
         return link

@@ -19,7 +19,7 @@ _SSL_REQUEST = struct.pack("!IHH", 8, 1234, 5679)
 _GSS_REQUEST = struct.pack("!IHH", 8, 1234, 5680)
 _TLS_HANDSHAKE = b"\x16"
 _LONGEST_STARTUP = 10_000  # the server's own limit
-_NEEDS_AN_ANSWER = {struct.pack("!I", method) for method in (3, 5, 10, 11)}  # password, MD5 and SASL's two steps
+_ASKS_FOR_PASSWORD = struct.pack("!I", 3)  # the only method in the server's pg_hba.conf
 
 
 async def open_stream(accepted: socket.socket, context: ssl.SSLContext | None = None) -> Stream:
@@ -51,9 +51,10 @@ async def read_startup(client: Stream) -> bytes:
     return head + await client.reader.readexactly(length - 4)
 
 
-def parameters(startup: bytes) -> dict[str, str]:
+def database_of(startup: bytes) -> str:
     words = startup[8:].decode(errors="replace").split("\0")
-    return {name: value for name, value in zip(words[::2], words[1::2], strict=False) if name}
+    parameters = dict(zip(words[::2], words[1::2], strict=False))
+    return parameters.get("database") or parameters.get("user", "")
 
 
 def refusal(text: str) -> bytes:
@@ -74,7 +75,7 @@ async def authenticate(client: Stream, server: Stream) -> tuple[int, bytes]:
             case b"E":
                 client.write(unsent)
                 raise ProtocolError("the server refused the connection")
-            case b"R" if said[5:9] in _NEEDS_AN_ANSWER:
+            case b"R" if said[5:9] == _ASKS_FOR_PASSWORD:
                 client.write(unsent)
                 unsent = b""
                 server.write(await _read_message(client))
