@@ -114,12 +114,13 @@ async def open_container(room: int) -> AsyncIterator[DockerHost]:
         await supervisor.run("start the container", "true")
         host = DockerHost(supervisor, ports, await _find_psql())
         await host.load_firewall()
+        # A case sees a dead or hung engine only as a closed connection or a missed deadline, so ask at the end.
         try:
             yield host
         except ServerFailed:
-            # All that a client sees of a dead engine is a closed connection. If that is the cause, this says so.
             await supervisor.run("reach the server", "true")
             raise
+        await supervisor.run("reach the server", "true")
 
 
 class _OwnedContainer:
