@@ -85,3 +85,10 @@ def test_an_engine_that_goes_away_is_named(held_bench, relay):
     with held_bench(DOCKER_HOST=relay.address) as (process, _):
         relay.close()
         assert "the container or the Docker engine has died" in failure(process)
+
+
+def test_a_full_disk_in_the_container_is_named(held_bench):
+    with held_bench("from indoubt.postgres import container; container.DATA_SIZE = '128m'") as (process, container):
+        filling = container.exec_run(["sh", "-c", "cat /dev/zero >filler; touch /tmp/go"])
+        assert b"No space left on device" in filling.output
+        assert "no space" in failure(process).lower()

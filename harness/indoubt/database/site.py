@@ -8,7 +8,7 @@ from psycopg import sql
 
 from indoubt.database.catalog import Catalog, read_catalog
 from indoubt.database.database import Database
-from indoubt.errors import CouldNotJudge
+from indoubt.errors import CouldNotJudge, ServerFailed
 from indoubt.recording import DDL, Change, Table, Transaction
 from indoubt.truth.attribution import Commit, attribute
 from indoubt.truth.changelog import BOOKKEEPING, read_line
@@ -69,6 +69,7 @@ class Site:
 
     async def finish(self) -> list[Transaction]:
         """All that committed, in order. Call it once every link has ended."""
+        self._require_room()
         await self._roll_back_prepared()
         _, large_objects = await self._read(f"{FLUSH}; {_STATE}")
         if large_objects != self._large_objects:
@@ -95,6 +96,12 @@ class Site:
     async def _trace(self) -> None:
         self.database.traces_commits = True
         await self.database.listen(self._channels)
+
+    def _require_room(self) -> None:
+        """A full disk is no doing of the client's. The message tells it from an `error` fault with that SQLSTATE."""
+        for answer in (request.answer for request in self.tap.requests):
+            if answer and answer.error == "53100" and "No space left on device" in (answer.message or ""):
+                raise ServerFailed(f"the server failed: {answer.message}")
 
     async def _roll_back_prepared(self) -> None:
         """A prepared transaction can still commit, so a case has not settled while it has one."""

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
 from indoubt import bundled
-from indoubt.errors import CouldNotJudge
+from indoubt.errors import CouldNotJudge, ServerFailed
 
 SCRIPT = bundled.DOCKER / "supervisor.sh"
 DEADLINE = 60.0
@@ -20,14 +20,15 @@ class Supervisor:
         """`answers` yields the shell's output by lines. `lost` is what to tell the user if it ends too early."""
         self._send = send
         self._lost = lost
+        self._hung = False
         self._ids = itertools.count()
         self._waiting: dict[str, asyncio.Future[tuple[str, str]]] = {}
         self._listener = asyncio.create_task(self._listen(answers))
 
     async def run(self, purpose: str, *command: str | int) -> str:
         """Runs one command and returns what it printed. `purpose` completes "could not …"."""
-        if self._listener.done():
-            raise CouldNotJudge(f"could not {purpose}: {self._lost}")
+        if self._hung or self._listener.done():
+            raise ServerFailed(f"could not {purpose}: {self._lost}")
         request = str(next(self._ids))
         answer = self._waiting[request] = asyncio.Future[tuple[str, str]]()
         self._send(f"{request} {shlex.join(map(str, command))}\n".encode())
@@ -40,12 +41,16 @@ class Supervisor:
         finally:
             del self._waiting[request]
         if not answer.done():
-            raise CouldNotJudge(f"could not {purpose}: no answer in {DEADLINE:.0f} s")
+            if not self._hung:  # or every later request would wait as long
+                self._hung, self._lost = True, f"no answer in {DEADLINE:.0f} s. Perhaps {self._lost}"
+            raise ServerFailed(f"could not {purpose}: {self._lost}")
         status, output = answer.result()
         if status == "0":
             return output
+        if status == "lost":
+            raise ServerFailed(f"could not {purpose}: {output}")
         if "No space left on device" in output:
-            output = "no space is left on the device that holds the server's data"
+            raise ServerFailed(f"could not {purpose}: no space is left on the device that holds the server's data")
         raise CouldNotJudge(f"could not {purpose}: {output or f'exit status {status}'}")
 
     async def close(self) -> None:
