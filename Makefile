@@ -59,6 +59,7 @@ $(READY): pyproject.toml constraints.txt
 	@echo "Setting up .venv" >&2
 	@$(PYTHON) -m venv .venv
 	@$(INSTALL) . >&2
+	@$(BIN)/python -m compileall -q harness
 	@touch $@
 
 $(DEV): $(READY)

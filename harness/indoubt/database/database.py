@@ -52,8 +52,7 @@ class Database:
 
     def url(self, port: int | None = None) -> str:
         """Straight to the server, or through the proxy at that port."""
-        password = psycopg.conninfo.conninfo_to_dict(self.node.conninfo())["password"]
-        return f"postgresql://postgres:{password}@127.0.0.1:{port or self.node.port}/{self.name}"
+        return f"postgresql://postgres:{self.node.password}@127.0.0.1:{port or self.node.port}/{self.name}"
 
     async def run(self, statement: str) -> list[tuple[Any, ...]]:
         return await fetch(self.admin, statement)

@@ -1,7 +1,6 @@
 """Plays cases side by side, each on a site of its own, and plays again those whose events came out of order."""
 
 import asyncio
-import re
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -21,6 +20,7 @@ from indoubt.play.reference import ReferenceRun, reference_case, reference_ident
 from indoubt.postgres.server import Server
 from indoubt.recording import Recording, Reference
 from indoubt.scenario.cases import Case
+from indoubt.truth.attribution import is_two_phase
 from indoubt.waiting import task_group
 
 REPLAYS = 3
@@ -29,7 +29,6 @@ MOST_JOBS = 200
 _MEMORY_FOR_A_CASE = 24 * 2**20
 _STARTING_AT_ONCE = 5
 _OWN_CLUSTERS_AT_ONCE = 6
-_TWO_PHASE = re.compile(r"PREPARE\s+TRANSACTION", re.IGNORECASE)
 
 
 async def play_all(
@@ -194,10 +193,9 @@ def _checked(run: ReferenceRun | CouldNotJudge, case: Case) -> ReferenceRun:
 
 
 def _needs_own_cluster(case: Case) -> bool:
-    """The names of prepared transactions are shared by a whole cluster, so two cases would collide on them."""
     scenario = case.file.scenario
     statements = (statement for intent in scenario.intents.values() for statement in (*intent.sql, *intent.reworded))
-    two_phase = any(_TWO_PHASE.search(statement.sql or "") for statement in statements)
+    two_phase = is_two_phase(statement.sql or "" for statement in statements)
     return bool(two_phase or scenario.standby or scenario.upsets or scenario.lookups != "authority")
 
 

@@ -85,6 +85,7 @@ class Node:
 
     def __init__(self, cluster: Cluster, folder: str, port: Port, settings: Mapping[str, str]) -> None:
         self.port = port.published
+        self.password = cluster.password
         self._cluster = cluster
         self._host = cluster.host
         self._run = cluster.host.supervisor.run
@@ -94,7 +95,7 @@ class Node:
         self._silenced: set[int] = set()
 
     def conninfo(self, database: str = "postgres") -> str:
-        return psycopg.conninfo.make_conninfo(_PLAIN, port=self.port, password=self._cluster.password, dbname=database)
+        return f"{_PLAIN} port={self.port} password={self.password} dbname={database}"
 
     async def start(self) -> None:
         """Returns once the server accepts connections, after recovery if it needs any."""

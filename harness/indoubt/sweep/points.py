@@ -65,16 +65,10 @@ def places_of(clean: Recording) -> list[Place]:
         commits[commit.request] |= {(change.table, change.op, window.counts(change)) for change in commit.changes}
     earliest = min((index for index, kinds in commits.items() if kinds and index is not None), default=0)
     namer = Namer()
-    places: list[Place] = []
-    latest: dict[int, Place] = {}
-    for index, request in enumerate(clean.requests):
-        before = latest.get(request.connection)
-        # In the extended protocol nothing answers COPY's data until this Sync, so a fault cannot wait for that answer.
-        if request.kind == "sync" and before and before.request.kind == "copy-data" and not before.commits:
-            places.remove(before)
-        latest[request.connection] = Place(namer.name(request), request, frozenset(commits[index]), index > earliest)
-        places.append(latest[request.connection])
-    return places
+    return [
+        Place(namer.name(request), request, frozenset(commits[index]), index > earliest)
+        for index, request in enumerate(clean.requests)
+    ]
 
 
 def choose(places: Sequence[Place], again: Sequence[Place], options: Options) -> tuple[list[Point], list[str]]:

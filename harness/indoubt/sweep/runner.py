@@ -14,6 +14,7 @@ from indoubt.sweep.lab import CONNECTIONS, Lab
 from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
 from indoubt.sweep.trial import Subject, Trial
+from indoubt.truth.attribution import is_two_phase
 from indoubt.waiting import first, task_group
 
 _ALIVE_AT_ONCE = 16
@@ -73,8 +74,7 @@ class Runner:
 
     def _jobs(self) -> int:
         assert self._clean
-        # The names of prepared transactions are shared by a whole cluster.
-        if any("prepare transaction" in request.sql.lower() for request in self._clean.recording.requests):
+        if is_two_phase(request.sql for request in self._clean.recording.requests):
             return 1
         affordable = min(_ALIVE_AT_ONCE, psutil.virtual_memory().available // 2 // _MEMORY_FOR_A_RUN)
         connectable = CONNECTIONS // (2 * self._clean.trial.most_connections + 1)

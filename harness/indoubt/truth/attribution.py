@@ -8,13 +8,13 @@ first write, and was committed by the last one before its commit.
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
 from indoubt.recording import Change, Request, Transaction
 
-_PREPARE = re.compile(r"\bPREPARE\s+TRANSACTION\s+('(?:[^']|'')*')", re.IGNORECASE)
+_PREPARE = re.compile(r"\bPREPARE\s+TRANSACTION\b\s*('(?:[^']|'')*')?", re.IGNORECASE)
 _COMMIT_PREPARED = re.compile(r"\s*COMMIT\s+PREPARED\s+('(?:[^']|'')*')", re.IGNORECASE)
 _LSN = attrgetter("lsn")
 
@@ -45,6 +45,11 @@ class Commit:
 class Notification:
     pid: int
     change: Change
+
+
+def is_two_phase(statements: Iterable[str]) -> bool:
+    """The names of prepared transactions are shared by a whole cluster, so two such runs would collide on them."""
+    return any(map(_PREPARE.search, statements))
 
 
 def attribute(
