@@ -21,6 +21,21 @@ def test_a_commit_that_waits_for_a_lost_standby_settles(tmp_path):
         assert recording.probes == {"rows": rows}
 
 
+def test_a_probe_that_fails_between_attempts_costs_only_its_value(tmp_path):
+    scenario = """
+        title: t
+        setup: accounts.sql
+        configs: [default]
+        intents:
+          it: {sql: UPDATE accounts SET balance = balance + 50, faults: [drop-request]}
+        probes: {share: SELECT 100 / (balance - 500) FROM accounts}
+    """
+    [recording] = play(tmp_path, divides=scenario).values()
+    assert outcomes(recording) == {"it": "once"}
+    probed = [attempt.probes["share"] for attempt in recording.intents[0].attempts]
+    assert probed == ["the probe failed: division by zero", "2"]
+
+
 def test_a_prepared_transaction_that_outlives_its_server_is_refused_by_name(tmp_path):
     scenario = """
         title: t

@@ -17,6 +17,7 @@ SELECT pid, state = 'active' AND wait_event IS DISTINCT FROM 'ClientRead',
 FROM pg_stat_get_activity(NULL) WHERE pid = ANY (%s::int[])
 """
 _QUICKEST, _SLOWEST = 0.003, 0.02
+_FOR_EACH_WAITER = 0.0003  # a look costs more the more backends there are
 
 
 class Backend(NamedTuple):
@@ -77,7 +78,8 @@ class Activity:
 
     async def _poll(self) -> None:
         while self._waiters:
-            await asyncio.sleep(min(max((time.monotonic() - self._newest) / 4, _QUICKEST), _SLOWEST))
+            pause = max((time.monotonic() - self._newest) / 4, _QUICKEST, len(self._waiters) * _FOR_EACH_WAITER)
+            await asyncio.sleep(min(pause, _SLOWEST))
             # Those who arrive during the look must wait for the next, or they would be told of the past.
             waiters, self._waiters = self._waiters, []
             try:

@@ -107,7 +107,7 @@ class Database:
         self.links.add(link)
         if origin:
             self._origins[link] = origin
-            self._unused[link] = _position(marked[0] or "")
+            self._unused[link] = position(marked[0] or "")
             self._add_fence(link, self._unused[link], None)
 
     async def fence(self, link: PostgresLink, request: int) -> None:
@@ -122,7 +122,7 @@ class Database:
             if self.activity.expects_loss:
                 return
             raise
-        self._add_fence(link, _position(lsn), request)
+        self._add_fence(link, position(lsn), request)
 
     def dismiss(self, link: PostgresLink) -> None:
         """Its backend has exited."""
@@ -139,6 +139,6 @@ class Database:
         self.notifications.append(Notification(notify.pid, change))
 
 
-def _position(lsn: str) -> int:
+def position(lsn: str) -> int:
     high, low = lsn.split("/")
     return int(high, 16) << 32 | int(low, 16)

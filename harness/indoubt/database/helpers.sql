@@ -25,13 +25,12 @@ BEGIN
         EXECUTE format('ALTER TABLE %s REPLICA IDENTITY FULL', relation);
     END LOOP;
     -- A logged table may not refer to an unlogged one, so the tables referred to go first.
-    LOOP
+    WHILE EXISTS (SELECT FROM pg_class WHERE oid >= 16384 AND relkind = 'r' AND relpersistence = 'u') LOOP
         SELECT c.oid INTO relation FROM pg_class c WHERE c.oid >= 16384 AND relkind = 'r' AND relpersistence = 'u'
         ORDER BY EXISTS (
             SELECT FROM pg_constraint JOIN pg_class target ON target.oid = confrelid
             WHERE conrelid = c.oid AND confrelid <> c.oid AND target.relpersistence = 'u'
         ) LIMIT 1;
-        EXIT WHEN NOT FOUND;
         EXECUTE format('ALTER TABLE %s SET LOGGED', relation);
     END LOOP;
 END $$;
@@ -73,6 +72,7 @@ CREATE TABLE indoubt.operations (
     operation text PRIMARY KEY, attempt text, content text, history text, companions text,
     fenced text[] NOT NULL DEFAULT '{}'
 );
+SELECT indoubt.watch_tables();
 
 -- Copies of one database share its history's name. The part after @ names one run of one server.
 CREATE FUNCTION indoubt.identity() RETURNS text LANGUAGE sql STABLE AS $$

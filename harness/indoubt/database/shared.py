@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +19,13 @@ from indoubt.postgres.server import Server
 _MAKERS = 4
 _ANCHOR = "anchor"
 _ADVANCE_EVERY = 8
+_CLEAR_EVERY = 8
+_VACATE = """
+SELECT pg_drop_replication_slot(name) FROM unnest('{{{names}}}'::name[]) AS name;
+SELECT datname, oid::bigint, NOT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE datid = oid)
+       AND NOT EXISTS (SELECT FROM pg_get_replication_slots() WHERE datoid = oid)
+FROM pg_database WHERE datname = ANY ('{{{names}}}')
+"""
 
 
 @dataclass(frozen=True)
@@ -36,18 +42,19 @@ class SharedCluster:
         self._makers = makers
         self._numbers = itertools.count(1)
         self._occupied = itertools.count(1)
-        self._spent: deque[str] = deque()
+        self._spent: list[str] = []
 
     @classmethod
     @asynccontextmanager
     async def open(cls, server: Server, jobs: int, connections_per_job: int = 6) -> AsyncIterator[Self]:
         connections = str(120 + jobs * connections_per_job)
         settings = {
-            "shared_buffers": "32MB",  # making or dropping a database scans them all
+            "shared_buffers": "32MB",  # making a database scans them all
             "shared_preload_libraries": "plpgsql,test_decoding",
+            "track_counts": "off",  # only DROP DATABASE frees the counts
             "max_connections": connections,
             "max_active_replication_origins": connections,
-            "max_replication_slots": str(2 * jobs + 10),
+            "max_replication_slots": str(2 * jobs + 2 * _CLEAR_EVERY),
             "max_prepared_transactions": str(2 * jobs + 10),
         }
         async with AsyncExitStack() as stack:
@@ -73,7 +80,7 @@ class SharedCluster:
                 await set_up(name)
                 break
             except MissingRoles:
-                self._discard(name)
+                await self._drop(name)
         catalog = await watch(self.control, name)
         settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {_oid(name)}")
         return Template(name, catalog, bool(settings))
@@ -98,7 +105,8 @@ class SharedCluster:
         await self._advance_anchor()
         try:
             async with Database.open(self.control, name) as database:
-                await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', true)")
+                # Not a temporary slot, which any error would take away, such as a probe's.
+                await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', false)")
                 if name == template.name:  # its set-up is no part of the case
                     await database.run(f"{FLUSH}; SELECT pg_replication_slot_advance('{name}', pg_current_wal_lsn())")
                 yield Site(database, name, template.catalog)
@@ -106,11 +114,18 @@ class SharedCluster:
         except Exception:
             await self._drop(name)  # now, since its SQL may still be running
             raise
-        self._discard(name)
-
-    def _discard(self, name: str) -> None:
-        """A drop wakes every backend, so it waits until a new database needs the room. The last ones never do."""
         self._spent.append(name)
+        if len(self._spent) >= _CLEAR_EVERY:
+            await self._clear_spent()
+
+    async def _clear_spent(self) -> None:
+        """DROP DATABASE wakes every backend of the cluster, so a database that nothing uses only loses its files."""
+        names, self._spent = self._spent, []
+        spent = await self._make(_VACATE.format(names=",".join(names)))
+        await self._make("CHECKPOINT")  # after which the server has nothing more to write to them
+        await self.control.node.remove_databases(oid for _, oid, vacant in spent if vacant)
+        for name in (name for name, _, vacant in spent if not vacant):
+            await self._drop(name)
 
     async def _drop(self, name: str) -> None:
         # It can be refused, as over a prepared transaction. Then it goes with the cluster.
@@ -119,8 +134,6 @@ class SharedCluster:
 
     async def _copy(self, source: str) -> str:
         name = f"case_{next(self._numbers)}"
-        if self._spent:
-            await self._drop(self._spent.popleft())
         await self._make(f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
         return name
 

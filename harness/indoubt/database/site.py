@@ -7,7 +7,7 @@ from typing import Any
 from psycopg import sql
 
 from indoubt.database.catalog import Catalog, read_catalog
-from indoubt.database.database import Database
+from indoubt.database.database import Database, position
 from indoubt.errors import CouldNotJudge, ServerFailed
 from indoubt.recording import DDL, Change, Table, Transaction
 from indoubt.truth.attribution import Commit, attribute
@@ -18,8 +18,7 @@ _STATE = "SELECT clock_timestamp(), pg_relation_size('pg_largeobject')"
 _LARGE_OBJECTS = "SELECT count(*), max(xmin::text::bigint) FROM pg_largeobject"
 FLUSH = "SELECT pg_logical_emit_message(false, 'indoubt', '', true)"
 _DECODE = """
-SELECT (lsn - '0/0')::bigint, xid::text::bigint,
-       CASE WHEN data = 'COMMIT' THEN (pg_xact_commit_timestamp_origin(xid)).roident::int END, data
+SELECT lsn, xid, CASE WHEN data = 'COMMIT' THEN (pg_xact_commit_timestamp_origin(xid)).roident END, data
 FROM pg_logical_slot_peek_binary_changes('{slot}', NULL, NULL, 'include-xids', '0', 'skip-empty-xacts', '1')
 """
 _MANY_LINES = 500
@@ -141,9 +140,9 @@ def _commits(lines: list[tuple[Any, ...]]) -> list[Commit]:
     commits, current = [], None
     for lsn, xid, origin, data in lines:
         if data == b"BEGIN":
-            current = Commit(xid, lsn)
+            current = Commit(int(xid), position(lsn))
         elif current and data == b"COMMIT":
-            current.end_lsn, current.origin = lsn, origin or 0
+            current.end_lsn, current.origin = position(lsn), origin or 0
             commits.append(current)
             current = None
         elif current:

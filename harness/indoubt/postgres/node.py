@@ -3,7 +3,7 @@
 import asyncio
 import re
 import socket
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from types import MappingProxyType
 from typing import Any
@@ -154,6 +154,10 @@ class Node:
         if client_port in self._silenced:
             self._silenced.remove(client_port)
             await self._host.unsilence(Link(self._address.inner, client_port))
+
+    async def remove_databases(self, oids: Iterable[int]) -> None:
+        """Only their files. The server must have no more use for them."""
+        await self._run("remove a database", "rm", "-rf", *(f"{self._folder}/base/{oid}" for oid in oids))
 
     async def remove(self) -> None:
         await self._run("remove a data folder", "remove", self._folder)
