@@ -52,38 +52,41 @@ def bench(
 
     PATH is a scenario file or a folder of them. With none, the bundled scenarios are played.
     """
-    import asyncio
-    import gc
     import time
 
-    from indoubt.commands.recorder import record
-    from indoubt.postgres.server import without_pg_environment
-    from indoubt.report.files import FILES, write_files
-    from indoubt.report.folder import open_folder
-    from indoubt.report.overview import print_outcomes, print_scores
-    from indoubt.report.saved import Scored, read_recording, recording_name
-    from indoubt.report.text import emit, plain
-    from indoubt.scenario.cases import load_cases
-    from indoubt.scoring.live import LiveChecker
-    from indoubt.scoring.panel import open_panel
-    from indoubt.scoring.score import score
+    from indoubt.scoring.panel import start_panel
     from indoubt.scoring.specs import with_built_in
 
     began = time.monotonic()
     specs = with_built_in(checkers)
-    live = [LiveChecker(spec, checker_timeout) for spec in specs if spec.how == "command"]
-    cases = load_cases(paths, keyword=keyword, seed=seed, shard=shard, configs=configs)
-    names = {case.id: recording_name(case.id) for case in cases}
-    with open_panel(specs, checker_timeout) as panel, open_folder(out, "bench", [*FILES, *names.values()]) as folder:
-        with without_pg_environment():
-            gc.freeze()  # what is loaded stays, so collections need look only at what each case leaves behind
-            run, staged = asyncio.run(record(cases, backend, jobs, live, folder))
-        del cases  # scoring reads only the recordings, and can use their memory
-        gc.unfreeze()
-        gc.collect()
-        results = score((read_recording(staged[case], case) for case in sorted(staged)), panel, run)
-        run.seconds, run.seed, run.shard = round(time.monotonic() - began, 1), seed, shard and f"{shard[0]}/{shard[1]}"
-        write_files(folder, Scored(results, panel.findings, staged))
+    with start_panel(specs, checker_timeout) as panel:
+        import asyncio
+        import gc
+
+        from indoubt.commands.recorder import record
+        from indoubt.postgres.server import without_pg_environment
+        from indoubt.report.files import FILES, write_files
+        from indoubt.report.folder import open_folder
+        from indoubt.report.overview import print_outcomes, print_scores
+        from indoubt.report.saved import Scored, read_recording, recording_name
+        from indoubt.report.text import emit, plain
+        from indoubt.scenario.cases import load_cases
+        from indoubt.scoring.live import LiveChecker
+        from indoubt.scoring.score import score
+
+        live = [LiveChecker(spec, checker_timeout) for spec in specs if spec.how == "command"]
+        cases = load_cases(paths, keyword=keyword, seed=seed, shard=shard, configs=configs)
+        names = {case.id: recording_name(case.id) for case in cases}
+        panel.wait_until_loaded()
+        with open_folder(out, "bench", [*FILES, *names.values()]) as folder:
+            with without_pg_environment():
+                gc.freeze()  # what is loaded stays, so collections need look only at what each case leaves behind
+                run, staged = asyncio.run(record(cases, backend, jobs, live, folder))
+            del cases  # scoring reads only the recordings, and can use their memory
+            results = score((read_recording(staged[case], case) for case in sorted(staged)), panel, run)
+            run.seconds, run.seed = round(time.monotonic() - began, 1), seed
+            run.shard = shard and f"{shard[0]}/{shard[1]}"
+            write_files(folder, Scored(results, panel.findings, staged))
     scored = Scored(results, panel.findings, {case: out / name for case, name in names.items()})
     print_outcomes(scored)
     print_scores(scored)

@@ -6,6 +6,7 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
+from urllib.parse import quote
 
 import h11
 import psycopg
@@ -26,15 +27,10 @@ class Address:
     password: str
     options: str
 
-    def conninfo(self) -> str:
+    def url(self) -> str:
         """Without the password."""
-        return psycopg.conninfo.make_conninfo(
-            "host=127.0.0.1 sslmode=disable gssencmode=disable client_encoding=UTF8",
-            port=self.port,
-            dbname=self.database,
-            user=self.user,
-            options=self.options,
-        )
+        query = f"sslmode=disable&gssencmode=disable&client_encoding=UTF8&options={quote(self.options, safe='')}"
+        return f"postgresql://{self.user}@127.0.0.1:{self.port}/{self.database}?{query}"
 
 
 class Client(Protocol):
@@ -57,7 +53,7 @@ class PsycopgClient:
     async def open(cls, address: Address) -> "PsycopgClient":
         try:
             connection = await psycopg.AsyncConnection.connect(
-                address.conninfo(),
+                address.url(),
                 password=address.password,
                 autocommit=True,
                 prepare_threshold=None,

@@ -52,7 +52,7 @@ class PsqlClient:
     @classmethod
     async def open(cls, psql: Path, address: Address) -> "PsqlClient":
         process = await asyncio.create_subprocess_exec(
-            *(psql, "-X", "-q", "-w", "-A", "-d", address.conninfo()),
+            *(psql, "-X", "-q", "-w", "-A", "-d", address.url()),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,

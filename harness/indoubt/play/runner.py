@@ -27,7 +27,7 @@ REPLAYS = 3
 MOST_JOBS = 200
 
 _MEMORY_FOR_A_CASE = 24 * 2**20
-_STARTING_AT_ONCE = 5
+_STARTING_AT_ONCE = 3
 _OWN_CLUSTERS_AT_ONCE = 6
 
 
@@ -160,9 +160,8 @@ class _Runner:
             except (OutOfOrder, psycopg.OperationalError) as error:
                 if getattr(error, "sqlstate", None):  # the server's own word, such as a full disk
                     raise
-                await self._shared.control.run(
-                    "SELECT"
-                )  # one lost connection is one case's trouble, a dead server is not
+                # One lost connection is one case's trouble, and a dead server is not.
+                await self._shared.control.run("SELECT")
                 cause = " ".join(str(error).split())
         raise CouldNotJudge(f"{cause} (played {REPLAYS + 1} times)")
 

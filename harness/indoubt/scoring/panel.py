@@ -29,13 +29,16 @@ class Panel:
         current = [findings for findings in earlier if findings.source == source]
         self._earlier = {case: said for findings in current for case, said in findings.cases.items()}
         self._known = {name: sees for findings in current for name, sees in findings.built_in.items()}
+        self._fresh = [checker for checker in checkers if checker.spec.typed or checker.spec.name not in self._known]
 
-    def load(self) -> None:
-        fresh = [checker for checker in self.checkers if checker.spec.typed or checker.spec.name not in self._known]
-        for checker in fresh:
+    def start(self) -> None:
+        for checker in self._fresh:
             checker.start()
+
+    def wait_until_loaded(self) -> None:
+        """Raises BadInput if a checker does not load."""
         for checker in self.checkers:
-            if checker in fresh:
+            if checker in self._fresh:
                 checker.wait_until_loaded()
             else:
                 checker.sees = self._known[checker.spec.name]
@@ -67,13 +70,20 @@ class Panel:
 
 @contextmanager
 def open_panel(specs: Sequence[Spec], seconds: float, earlier: Sequence[Findings] = ()) -> Iterator[Panel]:
-    """Raises BadInput if a checker does not load. Live checkers are left out: they answer during play."""
+    with start_panel(specs, seconds, earlier) as panel:
+        panel.wait_until_loaded()
+        yield panel
+
+
+@contextmanager
+def start_panel(specs: Sequence[Spec], seconds: float, earlier: Sequence[Findings] = ()) -> Iterator[Panel]:
+    """The checkers load while the caller does something else. Live ones are left out: they answer during play."""
     checkers = [Checker(spec, seconds) for spec in specs if spec.how != "command"]
     with ExitStack() as stack:
         for checker in checkers:
             stack.callback(checker.stop)
         panel = Panel(checkers, earlier)
-        panel.load()
+        panel.start()
         yield panel
 
 
