@@ -50,7 +50,7 @@ def main() -> None:
     """A subcommand returns its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(20_000, 1, 1)  # seldom, but then thoroughly: what a case leaves behind is old by the time it ends
+    gc.set_threshold(10_000, 1, 1)  # seldom, but then thoroughly: what a case leaves behind is old by the time it ends
     signals = Signals()
     try:
         sys.exit(indoubt.main(prog_name="indoubt", standalone_mode=False))

@@ -39,7 +39,8 @@ def test_somebody_elses_file_is_refused_before_the_work(tmp_path, theirs):
 def test_a_full_disk_is_named_and_leaves_earlier_results_whole(tmp_path):
     publish(tmp_path, {"results.json": "old"})
     with pytest.raises(CouldNotJudge) as caught, open_folder(tmp_path, "bench") as folder:
-        (folder.write("results.json", "new").parent / "report.html").symlink_to("/dev/full")
+        folder.write("results.json", "new")
+        folder.staged("report.html").symlink_to("/dev/full")
         folder.write("report.html", "new")
     assert str(caught.value).startswith(f"{tmp_path}: No space left")
     assert visible(tmp_path) == {"results.json": b"old"}

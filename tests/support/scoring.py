@@ -38,7 +38,9 @@ def scored(recordings, *checkers, seconds=30, run=None):
 def save(path, recordings, *checkers, run=None):
     results, findings = scored(recordings, *checkers, run=run)
     with open_folder(path, "bench") as folder:
-        paths = {each.id: folder.write(recording_name(each.id), msgspec.json.encode(each)) for each in recordings}
+        for each in recordings:
+            folder.write(recording_name(each.id), msgspec.json.encode(each))
+        paths = {each.id: folder.staged(recording_name(each.id)) for each in recordings}
         write_files(folder, Scored(results, findings, paths))
     return path
 

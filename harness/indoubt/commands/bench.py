@@ -76,18 +76,21 @@ def bench(
 
         live = [LiveChecker(spec, checker_timeout) for spec in specs if spec.how == "command"]
         cases = load_cases(paths, keyword=keyword, seed=seed, shard=shard, configs=configs)
-        names = {case.id: recording_name(case.id) for case in cases}
         panel.wait_until_loaded()
-        with open_folder(out, "bench", [*FILES, *names.values()]) as folder:
+        with open_folder(out, "bench", [*FILES, *(recording_name(case.id) for case in cases)]) as folder:
             with without_pg_environment():
                 gc.freeze()  # what is loaded stays, so collections need look only at what each case leaves behind
-                run, staged = asyncio.run(record(cases, backend, jobs, live, folder))
+                run = asyncio.run(record(cases, backend, jobs, live, folder))
+            ids = [case.id for case in cases]
             del cases  # scoring reads only the recordings, and can use their memory
-            results = score((read_recording(staged[case], case) for case in sorted(staged)), panel, run)
+            gc.collect()
+            staged = {case: folder.staged(recording_name(case)) for case in ids}
+            results = score((read_recording(staged[case], case) for case in ids), panel, run)
             run.seconds, run.seed = round(time.monotonic() - began, 1), seed
             run.shard = shard and f"{shard[0]}/{shard[1]}"
-            write_files(folder, Scored(results, panel.findings, staged))
-    scored = Scored(results, panel.findings, {case: out / name for case, name in names.items()})
+            scored = Scored(results, panel.findings, staged)
+            write_files(folder, scored)
+    scored.paths.update((case, out / recording_name(case)) for case in ids)
     print_outcomes(scored)
     print_scores(scored)
     emit(plain(f"Wrote {out} in {run.seconds} s."))

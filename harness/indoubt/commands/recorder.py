@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
-from pathlib import Path
 
 import msgspec
 
@@ -21,9 +20,8 @@ from indoubt.scoring.results import Run
 
 async def record(
     cases: Sequence[Case], backend: Backend, jobs: int | None, live: Sequence[LiveChecker], folder: OutputFolder
-) -> tuple[Run, dict[str, Path]]:
-    """Plays the cases and stages each recording as it arrives. Gives their paths by case."""
-    staged = {}
+) -> Run:
+    """Plays the cases and stages each recording as it arrives."""
     async with open_server(backend) as server:
         emit(plain(f"PostgreSQL {server.version}, {server.backend} back end: {server.why}"))
         for checker in live:
@@ -33,6 +31,6 @@ async def record(
             async with aclosing(play_all(cases, server, jobs=jobs, observers=live)) as recordings:
                 async for recording in recordings:
                     name, content = recording_name(recording.id), msgspec.json.encode(recording)
-                    staged[recording.id] = await asyncio.to_thread(folder.write, name, content)
+                    await asyncio.to_thread(folder.write, name, content)
                     advance()
-        return Run(backend=server.backend, postgres=server.version), staged
+        return Run(backend=server.backend, postgres=server.version)

@@ -41,16 +41,18 @@ class OutputFolder:
                 blocker = target if taken else target.parent
                 raise BadInput(f"{blocker}: indoubt did not write this and will not replace it. Choose another --out")
 
-    def write(self, name: str, content: Content) -> Path:
-        """Stages a file, which can be read at the returned path until the folder is closed."""
-        staged = self._staging / name
+    def staged(self, name: str) -> Path:
+        """Where a written file can be read until the folder is closed."""
+        return self._staging / name
+
+    def write(self, name: str, content: Content) -> None:
+        staged = self.staged(name)
         with _naming_a_full_disk(self.path):
             staged.parent.mkdir(exist_ok=True)
             with staged.open("wb") as file:
                 for piece in [content] if isinstance(content, str | bytes) else content:
                     file.write(piece.encode() if isinstance(piece, str) else piece)
         self._staged.add(name)
-        return staged
 
     def _publish(self) -> None:
         with _locked(self.path), _uninterrupted(), _naming_a_full_disk(self.path):

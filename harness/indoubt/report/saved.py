@@ -101,16 +101,18 @@ def read_findings(folder: Path) -> Findings:
 def results_json(results: Results) -> str:
     """One line for each case and for each mark, so that a baseline's diff reads well."""
 
-    def lay_out(value: Any, levels: int, indent: str) -> str:
-        if not (levels and value and isinstance(value, dict | list)):
-            return msgspec.json.format(msgspec.json.encode(value, order="sorted"), indent=0).decode()
-        inner = indent + " "
-        if isinstance(value, list):
-            return "[\n" + ",\n".join(inner + lay_out(item, 0, inner) for item in value) + f"\n{indent}]"
-        lines = (f"{inner}{lay_out(key, 0, '')}: {lay_out(value[key], levels - 1, inner)}" for key in sorted(value))
-        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    def lay_out(json: bytes, levels: int, indent: bytes) -> bytes:
+        if not (levels and json.startswith((b"{", b"[")) and len(json) > 2):
+            return msgspec.json.format(json, indent=0)
+        inner = indent + b" "
+        if json.startswith(b"["):
+            lines = [lay_out(bytes(item), 0, inner) for item in msgspec.json.decode(json, type=list[msgspec.Raw])]
+        else:
+            items = msgspec.json.decode(json, type=dict[str, msgspec.Raw]).items()
+            lines = [msgspec.json.encode(key) + b": " + lay_out(bytes(item), levels - 1, inner) for key, item in items]
+        return b"%b\n%b%b\n%b%b" % (json[:1], inner, (b",\n" + inner).join(lines), indent, json[-1:])
 
-    return lay_out(msgspec.to_builtins(results), 4, "") + "\n"
+    return lay_out(msgspec.json.encode(results, order="sorted"), 4, b"").decode() + "\n"
 
 
 def results_schema() -> dict[str, Any]:

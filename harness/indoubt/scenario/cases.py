@@ -19,7 +19,7 @@ MOST_CASES = 100_000
 _NOT_PLAYED = {"title", "family", "setup", "configs", "callers", "expect", "twin", "deadline"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Case:
     file: ScenarioFile
     caller: str
@@ -27,12 +27,15 @@ class Case:
     settings: Mapping[str, str]
     seed: int = 0
     digest: str = ""
-    expected: Expected | None = None
     twins: list[Twin] = field(default_factory=list)
 
     @property
     def id(self) -> str:
         return f"{self.file.name}/{self.caller}/{self.config}"
+
+    @property
+    def expected(self) -> Expected | None:
+        return expected(self.file.scenario, self.file.document, self.caller, self.config)
 
 
 def load_cases(
@@ -50,7 +53,7 @@ def load_cases(
     for path in find_files(paths).values():
         plain = load_file(Document.read(path))
         cases |= {case.id: case for case in _expand(plain, disguise.apply(plain), known, seed)}
-        plain.document.data = None  # only its lines are still needed, for messages
+        plain.document.shrink()
         if len(cases) > MOST_CASES:
             raise BadInput(f"{path}: the scenarios expand to more cases than the limit of {MOST_CASES:,}")
     _pair_twins(cases)
@@ -81,8 +84,8 @@ def _expand(plain: ScenarioFile, file: ScenarioFile, known: Mapping[str, dict[st
         digest = content.copy()
         digest.update(json.dumps(settings, sort_keys=True).encode())
         for caller in scenario.callers:
-            expectation = expected(scenario, document, caller, config)
-            yield Case(file, caller, config, settings, seed, digest.hexdigest()[:12], expectation)
+            expected(scenario, document, caller, config)  # for its errors
+            yield Case(file, caller, config, settings, seed, digest.hexdigest()[:12])
 
 
 def _pair_twins(cases: Mapping[str, Case]) -> None:

@@ -6,6 +6,7 @@ factor, so sums and comparisons, and with them all outcomes, stay as they were. 
 
 import random
 import re
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -54,9 +55,7 @@ class Disguise:
             for selector, entry in file.scenario.expect.items()
         }
         data["intents"] = {name: self._fields(intent) for name, intent in data["intents"].items()}
-        return load_file(
-            Document(document.path, self._fields(data), document.lines), lambda p: self._text(read_text(p))
-        )
+        return load_file(replace(document, data=self._fields(data)), lambda path: self._text(read_text(path)))
 
     def _fields(self, mapping: dict[str, Any]) -> dict[str, Any]:
         disguised = {}

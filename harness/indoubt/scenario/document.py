@@ -4,6 +4,7 @@ Every scalar stays text, so that `off`, `no` and `010` mean what they say. The m
 """
 
 import difflib
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,13 +58,14 @@ def read_text(path: Path) -> str:
 @dataclass
 class Document:
     path: Path
+    text: str
     data: Any
     lines: dict[Location, int]
 
     @classmethod
     def read(cls, path: Path) -> "Document":
         try:
-            return _Builder(path).build(yaml.parse(read_text(path), Loader=yaml.CSafeLoader))
+            return _Builder(path).build(read_text(path))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             cause = " ".join(filter(None, (error.context, error.problem)))
@@ -72,13 +74,18 @@ class Document:
         except yaml.YAMLError as error:
             raise BadInput(f"{path}: this is not valid YAML: {str(error).splitlines()[0]}") from None
 
+    def shrink(self) -> None:
+        """Keeps only the text, which is all that a later message needs."""
+        self.data, self.lines = None, {}
+
     def line(self, location: Location) -> int:
         """The line of the nearest thing on the way there that the file holds."""
+        lines = self.lines or _Builder(self.path).build(self.text).lines
         found: Location = ()
         for step in location:
-            if (*found, step) in self.lines:
+            if (*found, step) in lines:
                 found = (*found, step)
-        return self.lines.get(found, 1)
+        return lines.get(found, 1)
 
     def error(self, location: Location, cause: str) -> BadInput:
         return BadInput(f"{self.path}:{self.line(location)}: {cause}")
@@ -109,15 +116,15 @@ class _Builder:
         self._values = 0
         self._characters = 0
 
-    def build(self, events: Iterator[yaml.Event]) -> Document:
-        data = None
+    def build(self, text: str) -> Document:
+        data, events = None, yaml.parse(text, Loader=yaml.CSafeLoader)
         for event in events:
             if isinstance(event, yaml.NodeEvent):
                 value = self._value(event, events, ())
                 if data is not None and value is not None:
                     raise self._error(event, "a second YAML document starts here. Keep one to a file")
                 data = value if data is None else data
-        return Document(self._path, data, self._lines)
+        return Document(self._path, text, data, self._lines)
 
     def _value(self, event: yaml.Event, events: Iterator[yaml.Event], location: Location) -> Any:
         assert isinstance(event, yaml.NodeEvent)
@@ -132,7 +139,7 @@ class _Builder:
             return value
         self._count(event, 1, len(getattr(event, "value", "")))
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in _NULLS else event.value
+            value = None if not event.style and event.value in _NULLS else sys.intern(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(events), yaml.SequenceEndEvent):
@@ -149,7 +156,7 @@ class _Builder:
         while not isinstance(event := next(events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, 'a key must be text. Quote it, as in "*"')
-            key = event.value
+            key = sys.intern(event.value)
             if key in mapping:
                 raise self._error(
                     event, f'"{key}" is given twice. The first is on line {self._lines[(*location, key)]}'

@@ -1,6 +1,7 @@
 """Finds scenario files, and loads each with its set-up."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,5 +81,5 @@ def _script(document: Document, number: int, text: str, read_sql: Callable[[Path
         return Script(text, document.path, document.line(("setup", number, "|")))
     for folder in (document.path.parent, bundled.CORPUS / "schemas"):
         if os.path.isfile(folder / text):  # noqa: PTH113 - unlike Path.is_file, it takes an overlong name as absent
-            return Script(read_sql(folder / text), folder / text)
+            return Script(sys.intern(read_sql(folder / text)), folder / text)  # many scenarios share one
     raise document.error(("setup", number), f'there is no "{text}" beside the scenario or in corpus/schemas')

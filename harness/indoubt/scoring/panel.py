@@ -16,6 +16,8 @@ from indoubt.scoring.evidence import Views
 from indoubt.scoring.rules import ANY
 from indoubt.scoring.specs import Spec
 
+_SILENT = Answer()  # most answers are, and they share this one
+
 
 class Panel:
     """A built-in checker's earlier answer stands while neither its code nor the evidence has changed."""
@@ -94,7 +96,7 @@ def _from_live(said: LiveAnswer) -> Answer:
 def _vetted(answer: Answer, views: Views, sees: Sequence[View]) -> Answer:
     """An answer that cites what its checker was never shown is an error, not a lucky guess."""
     if not answer.findings:
-        return answer
+        return _SILENT if answer == _SILENT else answer
     shown = {item.id for view in sees for item in getattr(views, view)}
     for finding in answer.findings:
         if finding.kind not in (*get_args(Kind), ANY):

@@ -12,8 +12,10 @@ from indoubt.scoring.results import LIVE, CaseResult, FaultResult, IntentResult,
 from indoubt.scoring.rules import mark
 from indoubt.truth.judge import Truth, judge
 
+_BLANK = Mark()  # most marks are, and they share this one
 
-@dataclass
+
+@dataclass(slots=True)
 class _Marked:
     case: CaseResult
     twins: list[Twin]
@@ -91,17 +93,16 @@ def _mark_case(recording: Recording, panel: Panel) -> _Marked:
         return _Marked(case, [], {})
     views, outcomes = views_of(recording, truths), outcomes_of(case)
     marks = {name: mark(answer, outcomes, views.owners) for name, answer in panel.answers(recording, views).items()}
-    return _Marked(case, recording.twins, marks)
+    return _Marked(case, recording.twins, {name: _BLANK if got == _BLANK else got for name, got in marks.items()})
 
 
 def _add_up(name: str, sees: list[str], played: list[_Marked]) -> Score:
     total = Score(sees=sees)
-    blank = Mark()
     for each in played:
         # A live checker may have watched only some of the shards.
         got = each.marks.get(name) or mark(Answer(error="it did not watch"), outcomes_of(each.case), {})
         family = total.families.setdefault(each.case.family, Totals())
-        if got != blank:
+        if got != _BLANK:
             total.cases[each.case.id] = got
             has_twin = any(set(sees) <= set(twin.views) for twin in each.twins)
             _add(total, got, each.case, has_twin)
