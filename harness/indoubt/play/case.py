@@ -5,6 +5,7 @@ import heapq
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from itertools import chain
 from operator import attrgetter
 
 from indoubt import recording
@@ -53,7 +54,7 @@ async def play_case(
         async with task_group() as tasks:
             stage = Stage(case, server, site, tasks, provider)
             intents = await _play_intents(stage)
-            for session in stage.sessions:  # those still in a pool
+            for session in chain(*stage.pools.values()):
                 session.release()
         played = await _record(stage, intents)
         played.reference = reference

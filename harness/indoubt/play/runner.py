@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import psutil
 import psycopg
 
+from indoubt.database.catalog import Catalog
 from indoubt.database.control import options
 from indoubt.database.own import Layout, OwnSite
 from indoubt.database.shared import SharedCluster
@@ -141,22 +142,22 @@ class _Runner:
 
     async def _play_reference(self, case: Case) -> ReferenceRun | CouldNotJudge:
         try:
-            played, site = await self._play(reference_case(case))
+            played, catalog = await self._play(reference_case(case))
         except ServerFailed:
             raise
         except CouldNotJudge as error:
             return type(error)(f"in the reference run, {error}")
-        run = ReferenceRun.of(played, site.catalog)
+        run = ReferenceRun.of(played, catalog)
         run.check(case.file)
         return run
 
     async def _play(
         self, case: Case, observers: Sequence[Observer] = (), reference: Reference | None = None
-    ) -> tuple[Recording, Site]:
+    ) -> tuple[Recording, Catalog]:
         for replay in range(REPLAYS + 1):
             try:
                 async with self._site(case, bool(observers), replay) as site:
-                    return await play_case(case, self._server, site, observers, reference), site
+                    return await play_case(case, self._server, site, observers, reference), site.catalog
             except (OutOfOrder, psycopg.OperationalError) as error:
                 if getattr(error, "sqlstate", None):  # the server's own word, such as a full disk
                     raise

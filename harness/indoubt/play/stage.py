@@ -33,7 +33,6 @@ class Stage:
     tasks: asyncio.TaskGroup
     provider: Provider | None
     cues: Cues = field(default_factory=Cues)
-    sessions: list[Session] = field(default_factory=list)
     pools: dict[str, list[Session]] = field(default_factory=lambda: defaultdict(list))
     calls: dict[str, Session] = field(default_factory=dict)
     """By the reference that the outside service knows."""
@@ -51,11 +50,9 @@ class Stage:
                 return await PsqlClient.open(self.server.psql, address)
             return await PsycopgClient.open(address)
 
-        session = await Session.open(
+        return await Session.open(
             self.tasks, lambda plan: PostgresProxy(self.tasks, self.site.tap, plan, database), make_client
         )
-        self.sessions.append(session)
-        return session
 
     async def dial(self, reference: str) -> Session:
         assert self.provider
@@ -67,6 +64,5 @@ class Stage:
         session = await Session.open(
             self.tasks, lambda plan: HttpProxy(self.tasks, self.site.tap, plan, service), make_client
         )
-        self.sessions.append(session)
         self.calls[reference] = session
         return session
