@@ -84,6 +84,7 @@ def programs(folder: Path) -> dict[str, tuple[Path, Path]]:
         "one write": (TABLE, 'db.execute("INSERT INTO t DEFAULT VALUES")'),
         "500 requests": (TABLE, 'for n in range(498): db.execute("INSERT INTO t (n) VALUES (%s)", [n])'),
         "a 100,000-row effect": (rows, 'db.execute("UPDATE t SET n = n + 1")'),
+        "the same, stamping each row": (rows, 'db.execute("UPDATE t SET n = n + 1, body = now()")'),
         "a 10 MB value": (TABLE, 'db.execute("INSERT INTO t (body) VALUES (%s)", ["0123456789" * 10**6])'),
         "a 200-table schema": (WIDE, 'db.execute("INSERT INTO t7 DEFAULT VALUES")'),
     }

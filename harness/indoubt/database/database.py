@@ -13,6 +13,7 @@ from indoubt.database.control import Connection, Control, Origin, connect, fetch
 from indoubt.durations import parse_duration
 from indoubt.recording import Change
 from indoubt.truth.attribution import Fence, Notification
+from indoubt.truth.changelog import position
 from indoubt.wire.postgres_link import PostgresLink
 
 _GATES = 1768842351  # the first key of the advisory locks that indoubt.gate() waits on
@@ -137,8 +138,3 @@ class Database:
     def _hear(self, notify: psycopg.Notify) -> None:
         change = Change(table=notify.channel, op="notify", new={"payload": notify.payload})
         self.notifications.append(Notification(notify.pid, change))
-
-
-def position(lsn: str) -> int:
-    high, low = lsn.split("/")
-    return int(high, 16) << 32 | int(low, 16)

@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from typing import Any
 
+from msgspec.structs import replace
 from psycopg import sql
 
 from indoubt.database.catalog import Catalog, read_catalog
-from indoubt.database.database import Database, position
+from indoubt.database.database import Database
 from indoubt.errors import CouldNotJudge, ServerFailed
 from indoubt.recording import DDL, Change, Table, Transaction
 from indoubt.truth.attribution import Commit, attribute
-from indoubt.truth.changelog import BOOKKEEPING, read_line
+from indoubt.truth.changelog import BOOKKEEPING, Reader
 from indoubt.wire.tap import Tap
 
 _STATE = "SELECT clock_timestamp(), pg_relation_size('pg_largeobject')"
@@ -33,6 +33,7 @@ class Site:
         self.catalog = catalog
         self.tap = Tap()
         self.started = 0.0
+        self.reader = Reader()
         self._watched = False
         self._not_ours: set[str] = set()
         self._slot = slot
@@ -116,7 +117,8 @@ class Site:
     async def _decode(self, database: Database) -> list[Commit]:
         lines = await database.run(_DECODE.format(slot=self._slot))
         # Other cases' timers share this thread.
-        return await asyncio.to_thread(_commits, lines) if len(lines) > _MANY_LINES else _commits(lines)
+        read = self.reader.commits
+        return await asyncio.to_thread(read, lines) if len(lines) > _MANY_LINES else read(lines)
 
     def _keep(self, commits: Sequence[Commit], database: Database) -> None:
         origins = {fence.origin for fence in database.fences}
@@ -129,22 +131,9 @@ class Site:
         return not change.table.startswith(f"{BOOKKEEPING}.") and change.table not in self._not_ours
 
     def _tidy(self, change: Change) -> Change:
-        if change.op != "notify" and (relation := self.catalog.get(change.table)):
-            change.table = relation.root
-            if change.op == "delete" and change.old is not None:  # printed without its NULLs
-                change.old = dict.fromkeys(relation.columns) | change.old
-        return change
-
-
-def _commits(lines: list[tuple[Any, ...]]) -> list[Commit]:
-    commits, current = [], None
-    for lsn, xid, origin, data in lines:
-        if data == b"BEGIN":
-            current = Commit(int(xid), position(lsn))
-        elif current and data == b"COMMIT":
-            current.end_lsn, current.origin = position(lsn), origin or 0
-            commits.append(current)
-            current = None
-        elif current:
-            current.changes += read_line(data.decode(errors="replace"))
-    return commits
+        relation = self.catalog.get(change.table)
+        if change.op == "notify" or relation is None:
+            return change
+        if change.op == "delete" and change.old is not None:  # printed without its NULLs
+            return replace(change, table=relation.root, old=dict.fromkeys(relation.columns) | change.old)
+        return change if change.table == relation.root else replace(change, table=relation.root)

@@ -52,6 +52,7 @@ class _Sweeping:
         self._result = result
         self._truths: dict[str, Truth] = {}
         self._meanings: dict[str, Meaning] = {}
+        self._known: list[tuple[object, Truth]] = []
 
     async def run(self, progress: Progress) -> None:
         result, options = self._result, self._options
@@ -93,10 +94,17 @@ class _Sweeping:
 
     @uncollected()
     def _truth(self, recording: Recording) -> Truth:
+        """Many faults lead to the very same commits, and judging a large effect is slow."""
         tables = repr(recording.tables)  # rows are followed by their keys, which a run with DDL may leave otherwise
+        facts = tables, recording.intents[0].reported, [commit.changes for commit in recording.transactions]
+        for known, truth in self._known:
+            if known == facts:
+                return truth
         if tables not in self._meanings:
             self._meanings[tables] = Meaning(recording, INTENT)
-        return judge(recording, lambda *_: self._meanings[tables])[INTENT]
+        truth = judge(recording, lambda *_: self._meanings[tables])[INTENT]
+        self._known.append((facts, truth))
+        return truth
 
     def _require_success(self, played: Played, which: str) -> None:
         trial = played.trial

@@ -19,6 +19,7 @@ from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
 from indoubt.sweep.processes import Output
 from indoubt.sweep.result import CLEAN
+from indoubt.truth.changelog import Reader
 from indoubt.waiting import task_group
 from indoubt.wire.link import Exchange, Link
 from indoubt.wire.postgres_link import PostgresLink
@@ -44,6 +45,7 @@ class Subject(Protocol):
 class Trial:
     def __init__(self, site: Site, options: Options, point: Point | None, clean: "Trial | None") -> None:
         self.site = site
+        site.reader = Reader(clean.site.reader if clean else None)
         self.options = options
         self.point = point
         self.clean = clean

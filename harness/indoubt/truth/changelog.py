@@ -6,10 +6,12 @@ A line that does not fit is an error, never a change that goes unseen.
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import Change, Op, Row
+from indoubt.truth.attribution import Commit
 
 BOOKKEEPING = "indoubt"
 """The schema of the built-in callers' tables, and the prefix of the messages that announce DDL."""
@@ -21,6 +23,36 @@ _HEAD = re.compile(rf"table ({_NAME}\.{_NAME}(?:, {_NAME}\.{_NAME})*+): (INSERT|
 _COLUMN = re.compile(rf" ({_NAME})\[(?:{_QUOTED}|\[\]|[^\"\]])++\]:(?:B?'([^']*+(?:''[^']*+)*+)'|([^ ']++))")
 _MESSAGE = re.compile(r"message: transactional: 1 prefix: (.*?), sz: \d+ content:(.*)", re.DOTALL)
 _DDL: dict[str, Op] = {"create": "create", "alter": "alter", "drop": "drop"}
+
+
+class Reader:
+    """Runs of one program mostly write the same lines. Those of the `earlier` reader are shared, not read again."""
+
+    def __init__(self, earlier: "Reader | None" = None) -> None:
+        self._known: dict[bytes, list[Change]] = earlier._known if earlier else {}
+        self._learns = earlier is None
+
+    def commits(self, lines: Iterable[tuple[str, str, int | None, bytes]]) -> list[Commit]:
+        """Each line comes with its LSN, its xid and, on a COMMIT, its origin."""
+        commits, current = [], None
+        for lsn, xid, origin, line in lines:
+            if line == b"BEGIN":
+                current = Commit(int(xid), position(lsn))
+            elif current and line == b"COMMIT":
+                current.end_lsn, current.origin = position(lsn), origin or 0
+                commits.append(current)
+                current = None
+            elif current:
+                changes = self._known.get(line) or read_line(line.decode(errors="replace"))
+                if self._learns:
+                    self._known[line] = changes
+                current.changes += changes
+        return commits
+
+
+def position(lsn: str) -> int:
+    high, low = lsn.split("/")
+    return int(high, 16) << 32 | int(low, 16)
 
 
 def read_line(line: str) -> list[Change]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from indoubt.recording import Change, Row
 
@@ -43,18 +44,7 @@ class Window:
     def is_now(self, value: str | None) -> bool:
         if value is None or not 10 <= len(value) <= 40:
             return False
-        if epoch := _EPOCH.fullmatch(value):
-            return self._holds(float(epoch[1]))
-        if not _TIMESTAMP.fullmatch(value):
-            return False
-        try:
-            moment = datetime.fromisoformat(value)
-        except ValueError:
-            return False
-        if moment.tzinfo:
-            return self._holds(moment.timestamp())
-        as_utc = moment.replace(tzinfo=UTC).timestamp()
-        return self._holds(as_utc) or self._holds(as_utc - self.utc_offset)
+        return any(map(self._holds, _moments(value, self.utc_offset)))
 
     def _holds(self, moment: float) -> bool:
         return self.started - _ROUNDING <= moment <= self.started + self.seconds + _ROUNDING
@@ -72,3 +62,20 @@ class Window:
     def is_arbitrary(self, value: str | None) -> bool:
         """True for a value that a second honest run would make up afresh."""
         return value is not None and len(value) >= 10 and (_UUID.fullmatch(value) is not None or self.is_now(value))
+
+
+@lru_cache(1024)  # one statement stamps all its rows alike
+def _moments(value: str, utc_offset: int) -> tuple[float, ...]:
+    """The times that a value may stand for, in seconds since 1970."""
+    if epoch := _EPOCH.fullmatch(value):
+        return (float(epoch[1]),)
+    if not _TIMESTAMP.fullmatch(value):
+        return ()
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        return ()
+    if moment.tzinfo:
+        return (moment.timestamp(),)
+    as_utc = moment.replace(tzinfo=UTC).timestamp()
+    return as_utc, as_utc - utc_offset
