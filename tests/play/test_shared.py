@@ -3,36 +3,69 @@
 import asyncio
 from functools import partial
 
+import pytest
+
 from indoubt.database.control import connect
 from indoubt.database.setup import Script, SetUp, run_setup
 from indoubt.database.shared import SharedCluster
 from indoubt.postgres.server import open_server, without_pg_environment
 
-WITH_FILES = """
-SELECT datname FROM pg_database
-WHERE datname LIKE 'case%' AND oid::text IN (SELECT pg_ls_dir('base'))
-"""
+SCHEMA = "CREATE TABLE t (n int); CREATE UNLOGGED SEQUENCE s"
+WITH_FILES = "SELECT count(*) FROM pg_ls_dir('base')"
+SLOTS = "SELECT slot_name FROM pg_replication_slots ORDER BY 1"
 
 
-def test_spent_databases_go_even_if_somebody_is_still_in_one(tmp_path):
-    setup = SetUp((Script("CREATE TABLE t (n int)", tmp_path / "setup.sql"),))
-
-    async def spend_many():
+@pytest.fixture
+def on_a_cluster(tmp_path):
+    async def run(test):
         async with open_server("embedded") as server, SharedCluster.open(server, jobs=1) as cluster:
-            control = cluster.control
-            template = await cluster.template(partial(run_setup, server, control, setup=setup))
-            for number in range(40):
-                async with cluster.site(template) as site:
-                    await site.database.run("INSERT INTO t VALUES (1)")
-                    assert await site.database.run("SELECT count(*) FROM t") == [(1,)]
-                    if number == 0:
-                        stray = await connect(control.node, site.database.name)
-                        stray_pid = stray.info.backend_pid
-            await control.run("CHECKPOINT")
-            assert await control.run(f"SELECT FROM pg_stat_activity WHERE pid = {stray_pid}") == []
-            await stray.close()
-            assert await control.run(WITH_FILES) == [(template.name,)]
-            assert await control.run("SELECT slot_name FROM pg_replication_slots") == [("anchor",)]
+            setup = SetUp((Script(SCHEMA, tmp_path / "setup.sql"),))
+            await test(cluster, await cluster.template(partial(run_setup, server, cluster.control, setup=setup)))
 
     with without_pg_environment():
-        asyncio.run(spend_many())
+        yield lambda test: asyncio.run(run(test))
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "SELECT",
+        "SELECT nextval('s')",
+        "DROP ROLE IF EXISTS tenant; CREATE ROLE tenant; GRANT SELECT ON t TO tenant",
+        "DROP ROLE IF EXISTS tenant; CREATE ROLE tenant; GRANT CONNECT ON DATABASE {name} TO tenant",
+        "SELECT pg_copy_logical_replication_slot('anchor', 'theirs', false)",
+    ],
+)
+def test_a_spent_database_leaves_nothing_that_the_next_one_meets(on_a_cluster, work):
+    async def spend_many(cluster, template):
+        for _ in range(30):
+            async with cluster.site(template) as site:
+                await site.database.run(work.format(name=site.database.name))
+                await site.database.run("INSERT INTO t VALUES (1)")
+                assert await site.database.run("SELECT count(*) FROM t") == [(1,)]
+        [(folders,)] = await cluster.control.run(WITH_FILES)
+        assert folders < 15
+
+    on_a_cluster(spend_many)
+
+
+def test_a_backend_that_stays_in_a_spent_database_is_ended(on_a_cluster):
+    async def leave_one(cluster, template):
+        async with cluster.site(template) as site:
+            stray = await connect(cluster.control.node, site.database.name)
+        async with cluster.site(template):
+            assert await cluster.control.run(f"SELECT FROM pg_stat_activity WHERE pid = {stray.info.backend_pid}") == []
+        await stray.close()
+
+    on_a_cluster(leave_one)
+
+
+def test_a_cancelled_run_gives_its_slot_back(on_a_cluster):
+    async def cancel_one(cluster, template):
+        with pytest.raises(asyncio.CancelledError):
+            async with cluster.site(template):
+                raise asyncio.CancelledError
+        async with cluster.site(template) as site:
+            assert await cluster.control.run(SLOTS) == [("anchor",), (site.database.name,)]
+
+    on_a_cluster(cancel_one)

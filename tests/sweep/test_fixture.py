@@ -1,6 +1,8 @@
-"""What a test may pass to `indoubt.sweep`."""
+"""What a test may pass to `indoubt.sweep`, and do to it."""
 
+import signal
 import sys
+import threading
 
 import psycopg
 import pytest
@@ -54,3 +56,25 @@ def test_an_exit_with_anything_but_a_number_is_a_failure(sweep, message):
         sys.exit(message)
 
     assert "fails with no fault" in sweep(write_and_exit, quick=True).reason
+
+
+def test_a_sweep_that_is_interrupted_leaves_the_server_fit_for_the_next(sweep):
+    """As pytest-timeout does it. A TLS connection outlives its proxy, and its descriptor must stay its own."""
+    interrupted = threading.Event()
+
+    def give_up(*_):
+        raise TimeoutError
+
+    def hangs(url):
+        with psycopg.connect(url, sslmode="require"):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+            interrupted.wait(60)
+
+    before = signal.signal(signal.SIGUSR1, give_up)
+    try:
+        with pytest.raises(TimeoutError):
+            sweep(hangs)
+        assert [run.outcome for run in sweep(overwrite, quick=True).runs] == ["unreported"] * 3
+    finally:
+        interrupted.set()
+        signal.signal(signal.SIGUSR1, before)

@@ -83,6 +83,7 @@ def bench(
                 run = asyncio.run(record(cases, backend, jobs, live, folder))
             ids = [case.id for case in cases]
             del cases  # scoring reads only the recordings, and can use their memory
+            gc.unfreeze()
             gc.collect()
             staged = {case: folder.staged(recording_name(case)) for case in ids}
             results = score((read_recording(staged[case], case) for case in ids), panel, run)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import psycopg
+from psycopg import sql
 
 from indoubt.database.catalog import Catalog
 from indoubt.database.control import Connection, Control, connect, fetch
@@ -19,12 +20,15 @@ from indoubt.postgres.server import Server
 _MAKERS = 4
 _ANCHOR = "anchor"
 _ADVANCE_EVERY = 8
-_CLEAR_EVERY = 8
-_VACATE = """
-SELECT pg_drop_replication_slot(name) FROM unnest('{{{names}}}'::name[]) AS name;
-SELECT datname, oid::bigint, NOT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE datid = oid)
+_REMOVE_EVERY = 8
+# Whether nothing in the cluster refers to it any more: no backend, no slot, and no role's objects or rights.
+_LET_GO = """
+SELECT pg_drop_replication_slot(slot_name) FROM pg_get_replication_slots()
+WHERE slot_name = ANY ({names}) AND NOT active;
+SELECT datname, oid, NOT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE datid = oid)
        AND NOT EXISTS (SELECT FROM pg_get_replication_slots() WHERE datoid = oid)
-FROM pg_database WHERE datname = ANY ('{{{names}}}')
+       AND NOT EXISTS (SELECT FROM pg_shdepend WHERE dbid = oid OR (dbid, classid, objid) = (0, d.tableoid, oid))
+FROM pg_database d WHERE datname = ANY ({names})
 """
 
 
@@ -43,6 +47,7 @@ class SharedCluster:
         self._numbers = itertools.count(1)
         self._occupied = itertools.count(1)
         self._spent: list[str] = []
+        self._removable: list[int] = []
 
     @classmethod
     @asynccontextmanager
@@ -51,10 +56,9 @@ class SharedCluster:
         settings = {
             "shared_buffers": "32MB",  # making a database scans them all
             "shared_preload_libraries": "plpgsql,test_decoding",
-            "track_counts": "off",  # only DROP DATABASE frees the counts
             "max_connections": connections,
             "max_active_replication_origins": connections,
-            "max_replication_slots": str(2 * jobs + 2 * _CLEAR_EVERY),
+            "max_replication_slots": str(2 * jobs + 20),
             "max_prepared_transactions": str(2 * jobs + 10),
         }
         async with AsyncExitStack() as stack:
@@ -102,6 +106,7 @@ class SharedCluster:
     @asynccontextmanager
     async def occupy(self, name: str, template: Template) -> AsyncIterator[Site]:
         """Play in a copy of the template or in the template itself, which is spent afterwards."""
+        await self._let_spent_go()
         await self._advance_anchor()
         try:
             async with Database.open(self.control, name) as database:
@@ -114,18 +119,18 @@ class SharedCluster:
         except Exception:
             await self._drop(name)  # now, since its SQL may still be running
             raise
-        self._spent.append(name)
-        if len(self._spent) >= _CLEAR_EVERY:
-            await self._clear_spent()
+        finally:
+            self._spent.append(name)
 
-    async def _clear_spent(self) -> None:
-        """DROP DATABASE wakes every backend of the cluster, so a database that nothing uses only loses its files."""
-        names, self._spent = self._spent, []
-        spent = await self._make(_VACATE.format(names=",".join(names)))
-        await self._make("CHECKPOINT")  # after which the server has nothing more to write to them
-        await self.control.node.remove_databases(oid for _, oid, vacant in spent if vacant)
-        for name in (name for name, _, vacant in spent if not vacant):
-            await self._drop(name)
+    async def _let_spent_go(self) -> None:
+        """DROP DATABASE wakes every backend of the cluster, so one that nothing refers to only loses its files."""
+        if self._spent:
+            names, self._spent = sql.quote(self._spent), []
+            for name, oid, unreferred in await self._make(_LET_GO.format(names=names)):
+                if unreferred:
+                    self._removable.append(oid)
+                else:
+                    await self._drop(name)
 
     async def _drop(self, name: str) -> None:
         # It can be refused, as over a prepared transaction. Then it goes with the cluster.
@@ -134,7 +139,13 @@ class SharedCluster:
 
     async def _copy(self, source: str) -> str:
         name = f"case_{next(self._numbers)}"
+        await self._let_spent_go()
+        removable: list[int] = []
+        if len(self._removable) >= _REMOVE_EVERY:
+            removable, self._removable = self._removable, []
         await self._make(f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
+        if removable:  # only now: unlike CHECKPOINT, a copy writes out every buffer, those of unlogged relations too
+            await self.control.node.remove_databases(removable)
         return name
 
     async def _advance_anchor(self) -> None:

@@ -45,7 +45,7 @@ class Subject(Protocol):
 class Trial:
     def __init__(self, site: Site, options: Options, point: Point | None, clean: "Trial | None") -> None:
         self.site = site
-        site.reader = Reader(clean.site.reader if clean else None)
+        site.reader = Reader(clean.site.reader.known) if clean else Reader(learns=True)
         self.options = options
         self.point = point
         self.clean = clean

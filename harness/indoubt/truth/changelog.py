@@ -7,6 +7,7 @@ A line that does not fit is an error, never a change that goes unseen.
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from indoubt.errors import CouldNotJudge
@@ -25,12 +26,12 @@ _MESSAGE = re.compile(r"message: transactional: 1 prefix: (.*?), sz: \d+ content
 _DDL: dict[str, Op] = {"create": "create", "alter": "alter", "drop": "drop"}
 
 
+@dataclass
 class Reader:
-    """Runs of one program mostly write the same lines. Those of the `earlier` reader are shared, not read again."""
+    """Runs of one program mostly write the same lines, so what one reader learns, later ones need not read again."""
 
-    def __init__(self, earlier: "Reader | None" = None) -> None:
-        self._known: dict[bytes, list[Change]] = earlier._known if earlier else {}
-        self._learns = earlier is None
+    known: dict[bytes, list[Change]] = field(default_factory=dict)
+    learns: bool = False
 
     def commits(self, lines: Iterable[tuple[str, str, int | None, bytes]]) -> list[Commit]:
         """Each line comes with its LSN, its xid and, on a COMMIT, its origin."""
@@ -43,9 +44,9 @@ class Reader:
                 commits.append(current)
                 current = None
             elif current:
-                changes = self._known.get(line) or read_line(line.decode(errors="replace"))
-                if self._learns:
-                    self._known[line] = changes
+                changes = self.known.get(line) or read_line(line.decode(errors="replace"))
+                if self.learns:
+                    self.known[line] = changes
                 current.changes += changes
         return commits
 

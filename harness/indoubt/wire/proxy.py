@@ -69,7 +69,7 @@ class Proxy(ABC):
                 return
             self._serving.add(task)
             task.add_done_callback(self._serving.discard)
-            task.add_done_callback(lambda _: accepted.close() if task.cancelled() else None)
+            task.add_done_callback(lambda _: accepted.close())
 
     async def _serve(self, accepted: socket.socket) -> None:
         with ExitStack() as unless_linked:
@@ -96,11 +96,7 @@ class PostgresProxy(Proxy):
         """What clients asked for instead of this proxy's own. Nothing would see their writes."""
 
     async def _open(self, accepted: socket.socket, cleanup: ExitStack) -> Link | None:
-        try:
-            client = await startup.negotiate(accepted)
-        except OSError:
-            accepted.close()
-            raise
+        client = await startup.negotiate(accepted)
         cleanup.callback(client.writer.close)
         opening = await startup.read_startup(client)
         if opening[4:8] == startup.CANCEL_REQUEST:

@@ -25,8 +25,9 @@ _ASKS_FOR_PASSWORD = struct.pack("!I", 3)  # the only method in the server's pg_
 async def open_stream(accepted: socket.socket, context: ssl.SSLContext | None = None) -> Stream:
     loop = asyncio.get_running_loop()
     reader = asyncio.StreamReader(CHUNK)
+    owned = socket.socket(fileno=accepted.detach())  # from here on, only the transport may close it
     transport, protocol = await loop.connect_accepted_socket(
-        lambda: asyncio.StreamReaderProtocol(reader), accepted, ssl=context
+        lambda: asyncio.StreamReaderProtocol(reader), owned, ssl=context
     )
     return Stream(reader, asyncio.StreamWriter(transport, protocol, reader, loop))
 
