@@ -12,11 +12,11 @@ from indoubt.errors import CouldNotJudge
 def docker_obstacle():
     """Why the Docker tests cannot run here, or None. Tests never pull an image."""
     from indoubt.postgres.engine import connect
-    from indoubt.postgres.image import OFFICIAL, has_base
+    from indoubt.postgres.image import OFFICIAL, local_base
 
     try:
         with closing(connect().client) as client:
-            return None if has_base(client) else f"no base image: run `docker pull {OFFICIAL}` or `make docker-image`"
+            return None if local_base(client) else f"no base image: run `docker pull {OFFICIAL}` or `make docker-image`"
     except CouldNotJudge as obstacle:
         return str(obstacle)
 

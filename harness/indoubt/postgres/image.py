@@ -22,7 +22,7 @@ _BUILD_DEADLINE = 600
 def ensure_image(client: DockerClient) -> str:
     """The image's tag, after pulling its base and building it if need be."""
     with explained("the Docker engine cannot list its images"):
-        base, base_id = _local_base(client) or _pull(client)
+        base, base_id = local_base(client) or _pull(client)
         recipe = b"".join((bundled.DOCKER / name).read_bytes() for name in _RECIPE)
         tag = f"indoubt-postgres:{VERSION}-{hashlib.sha256(base_id.encode() + recipe).hexdigest()[:12]}"
         if _image_id(client, tag):
@@ -35,12 +35,8 @@ def ensure_image(client: DockerClient) -> str:
     return tag
 
 
-def has_base(client: DockerClient) -> bool:
-    """Whether the image can be had with no registry."""
-    return _local_base(client) is not None
-
-
-def _local_base(client: DockerClient) -> tuple[str, str] | None:
+def local_base(client: DockerClient) -> tuple[str, str] | None:
+    """The name and id of a base that needs no registry."""
     return next(((name, found) for name in (OFFICIAL, STAND_IN) if (found := _image_id(client, name))), None)
 
 
