@@ -37,7 +37,7 @@ def test_results_are_sorted_and_fit_the_published_schema(folder):
     published = json.loads((bundled.ROOT / "docs/schemas/results.schema.json").read_text())
     assert published == results_schema()
     jsonschema.validate(results, published)
-    assert results_json(read_results(folder)) == text
+    assert b"".join(results_json(read_results(folder))).decode() == text
 
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
@@ -75,7 +75,8 @@ def test_results_do_not_depend_on_times_logs_or_order():
     later = doubled()
     later.started += 1000
     later.intents[0].attempts[0].log = ["connection to client lost"]
-    assert results_json(scored([doubled(), decoy()], RESENT)[0]) == results_json(scored([decoy(), later], RESENT)[0])
+    one, other = (scored(recordings, RESENT)[0] for recordings in ([doubled(), decoy()], [decoy(), later]))
+    assert list(results_json(one)) == list(results_json(other))
 
 
 def test_junit_has_one_test_for_each_case(folder):

@@ -98,21 +98,27 @@ def read_findings(folder: Path) -> Findings:
     return read(folder / FINDINGS, Findings) if (folder / FINDINGS).exists() else Findings(format=FORMAT)
 
 
-def results_json(results: Results) -> str:
+def results_json(results: Results) -> Iterator[bytes]:
     """One line for each case and for each mark, so that a baseline's diff reads well."""
+    yield from _lay_out(msgspec.Raw(msgspec.json.encode(results, order="sorted")), 4, b"\n")
+    yield b"\n"
 
-    def lay_out(json: bytes, levels: int, indent: bytes) -> bytes:
-        if not (levels and json.startswith((b"{", b"[")) and len(json) > 2):
-            return msgspec.json.format(json, indent=0)
-        inner = indent + b" "
-        if json.startswith(b"["):
-            lines = [lay_out(bytes(item), 0, inner) for item in msgspec.json.decode(json, type=list[msgspec.Raw])]
-        else:
-            items = msgspec.json.decode(json, type=dict[str, msgspec.Raw]).items()
-            lines = [msgspec.json.encode(key) + b": " + lay_out(bytes(item), levels - 1, inner) for key, item in items]
-        return b"%b\n%b%b\n%b%b" % (json[:1], inner, (b",\n" + inner).join(lines), indent, json[-1:])
 
-    return lay_out(msgspec.json.encode(results, order="sorted"), 4, b"").decode() + "\n"
+def _lay_out(json: msgspec.Raw, levels: int, newline: bytes) -> Iterator[bytes]:
+    view = memoryview(json)
+    opening, closing = bytes(view[:1]), bytes(view[-1:])
+    if not levels or opening not in (b"{", b"[") or len(view) == 2:
+        yield msgspec.json.format(json, indent=0)
+        return
+    if opening == b"[":
+        items = [(b"", item) for item in msgspec.json.decode(json, type=list[msgspec.Raw])]
+    else:
+        fields = msgspec.json.decode(json, type=dict[str, msgspec.Raw])
+        items = [(msgspec.json.encode(key) + b": ", item) for key, item in fields.items()]
+    for number, (label, item) in enumerate(items):
+        yield (b"," if number else opening) + newline + b" " + label
+        yield from _lay_out(item, levels - 1 if label else 0, newline + b" ")
+    yield newline + closing
 
 
 def results_schema() -> dict[str, Any]:
