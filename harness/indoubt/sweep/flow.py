@@ -50,7 +50,6 @@ class _Sweeping:
         self._subject = subject
         self._options = options
         self._result = result
-        self._truths: dict[str, Truth] = {}
         self._meanings: dict[str, Meaning] = {}
         self._known: list[tuple[object, Truth]] = []
 
@@ -150,7 +149,7 @@ class _Sweeping:
                 "If the program cannot run twice at once, or keeps state outside the database, see --jobs 1"
             )
         try:
-            truth = self._truths[run.point] = self._truth(recording)
+            truth = self._truth(recording)
         except CouldNotJudge as refusal:
             run.reason = str(refusal)
         else:
@@ -170,8 +169,9 @@ class _Sweeping:
         comparison, wrong = Comparison(clean.recording), [run for run in runs if run.wrong]
         for run in wrong:
             run.differences = comparison.differences(result.recordings[run.point])
-        result.problems = problems(runs, result.recordings, self._truths, self._subject.reproduce)
-        result.suggested_ignores = suggested_ignores((result.recordings[r.point], self._truths[r.point]) for r in wrong)
+        truths = {run.point: self._truth(result.recordings[run.point]) for run in wrong}
+        result.problems = problems(runs, result.recordings, truths, self._subject.reproduce)
+        result.suggested_ignores = suggested_ignores((result.recordings[r.point], truths[r.point]) for r in wrong)
         result.not_compared = not_compared(clean.recording)
         if any(each.unheard for each in (clean, *played)):
             result.not_compared += ["NOTIFYs on channels whose names change from run to run"]
