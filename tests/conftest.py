@@ -1,1 +1,13 @@
+from contextlib import closing
+
+import pytest
+
+from indoubt.sweep.fixture import SharedLab
 from support.corpus import corpus_run  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def _indoubt_lab():
+    """Takes the place of the plugin's, so that no test depends on whether there is a Docker engine."""
+    with closing(SharedLab("embedded")) as lab:
+        yield lab

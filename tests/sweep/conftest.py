@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 import pytest
 
-from indoubt.sweep.fixture import SharedLab
-
 SCHEMA = """
 CREATE TABLE accounts (id int PRIMARY KEY, balance bigint NOT NULL, touched timestamptz);
 CREATE TABLE ledger (id serial PRIMARY KEY, ref uuid DEFAULT gen_random_uuid(), amount int, at timestamp DEFAULT now());
@@ -17,13 +15,6 @@ CREATE TABLE seen (key text);
 CREATE TABLE attempt_log (id serial PRIMARY KEY, key text);
 INSERT INTO accounts SELECT id, 0 FROM generate_series(1, 8) id;
 """
-
-
-@pytest.fixture(scope="session")
-def _indoubt_lab():
-    lab = SharedLab("embedded")
-    yield lab
-    lab.close()
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,6 @@ import psycopg
 import pytest
 from psycopg import pq
 
-from indoubt.sweep.fixture import SharedLab
 from indoubt.sweep.options import Options
 from indoubt.waiting import task_group
 from indoubt.wire.decoder import message
@@ -57,12 +56,6 @@ class Client:
     def close(self):
         self._file.close()
         self.socket.close()
-
-
-@pytest.fixture(scope="module")
-def _indoubt_lab():
-    with closing(SharedLab("embedded")) as lab:
-        yield lab
 
 
 @pytest.fixture(scope="module")
