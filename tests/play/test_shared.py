@@ -49,6 +49,16 @@ def test_a_spent_database_leaves_nothing_that_the_next_one_meets(on_a_cluster, w
     on_a_cluster(spend_many)
 
 
+def test_a_spent_database_that_nothing_refers_to_is_spared_the_slow_drop(on_a_cluster):
+    async def spend_two(cluster, template):
+        async with cluster.site(template) as first:
+            await first.database.run("INSERT INTO t VALUES (1)")
+        async with cluster.site(template):
+            assert (first.database.name,) in await cluster.control.run("SELECT datname FROM pg_database")
+
+    on_a_cluster(spend_two)
+
+
 def test_a_backend_that_stays_in_a_spent_database_is_ended(on_a_cluster):
     async def leave_one(cluster, template):
         async with cluster.site(template) as site:

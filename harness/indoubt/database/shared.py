@@ -13,7 +13,7 @@ from psycopg import sql
 from indoubt.database.catalog import Catalog
 from indoubt.database.control import Connection, Control, connect, fetch
 from indoubt.database.database import Database
-from indoubt.database.setup import MissingRoles, create_roles, install_helpers, watch
+from indoubt.database.setup import CONFIRM_ROLE, MissingRoles, create_roles, install_helpers, watch
 from indoubt.database.site import FLUSH, Site
 from indoubt.postgres.server import Server
 
@@ -22,12 +22,14 @@ _ANCHOR = "anchor"
 _ADVANCE_EVERY = 8
 _REMOVE_EVERY = 8
 # Whether nothing in the cluster refers to it any more: no backend, no slot, and no role's objects or rights.
+# The harness's own role has a right in every database, and is never dropped.
 _LET_GO = """
 SELECT pg_drop_replication_slot(slot_name) FROM pg_get_replication_slots()
 WHERE slot_name = ANY ({names}) AND NOT active;
 SELECT datname, oid, NOT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE datid = oid)
        AND NOT EXISTS (SELECT FROM pg_get_replication_slots() WHERE datoid = oid)
-       AND NOT EXISTS (SELECT FROM pg_shdepend WHERE dbid = oid OR (dbid, classid, objid) = (0, d.tableoid, oid))
+       AND NOT EXISTS (SELECT FROM pg_shdepend WHERE refobjid <> {role}::regrole
+                       AND (dbid = oid OR (dbid, classid, objid) = (0, d.tableoid, oid)))
 FROM pg_database d WHERE datname = ANY ({names})
 """
 
@@ -126,7 +128,7 @@ class SharedCluster:
         """DROP DATABASE wakes every backend of the cluster, so one that nothing refers to only loses its files."""
         if self._spent:
             names, self._spent = sql.quote(self._spent), []
-            for name, oid, unreferred in await self._make(_LET_GO.format(names=names)):
+            for name, oid, unreferred in await self._make(_LET_GO.format(names=names, role=sql.quote(CONFIRM_ROLE))):
                 if unreferred:
                     self._removable.append(oid)
                 else:
