@@ -24,8 +24,8 @@ class Templates:
         self._copying: dict[str, set[asyncio.Event]] = defaultdict(set)
 
     @asynccontextmanager
-    async def site(self, setup: SetUp, *, replay: bool = False) -> AsyncIterator[Site]:
-        template, last = await self._claim(setup, replay)
+    async def site(self, setup: SetUp, *, unplanned: bool = False) -> AsyncIterator[Site]:
+        template, last = await self._claim(setup, unplanned)
         if last:
             # Nobody may be in a database while it is copied.
             for copied in list(self._copying.pop(template.name, ())):
@@ -43,12 +43,12 @@ class Templates:
         async with self._cluster.occupy(name, template) as site:
             yield site
 
-    async def _claim(self, setup: SetUp, replay: bool) -> tuple[Template, bool]:
+    async def _claim(self, setup: SetUp, unplanned: bool) -> tuple[Template, bool]:
         key = setup.identity
         async with self._building[key]:
             if key not in self._built:
                 fill = partial(run_setup, self._server, self._cluster.control, setup=setup)
                 self._built[key] = await self._cluster.template(fill)
-            self._remaining[key] -= not replay
+            self._remaining[key] -= not unplanned
             last = self._remaining[key] <= 0
             return (self._built.pop(key) if last else self._built[key]), last

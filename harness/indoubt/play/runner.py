@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import psutil
@@ -18,6 +18,7 @@ from indoubt.errors import CouldNotJudge, OutOfOrder, ServerFailed, Unsupported
 from indoubt.play.case import play_case, unplayed
 from indoubt.play.observer import Observer
 from indoubt.play.reference import ReferenceRun, reference_case, reference_identity
+from indoubt.play.stand_in import first_attempts, may_stand_in
 from indoubt.postgres.server import Server
 from indoubt.recording import Recording, Reference
 from indoubt.scenario.cases import Case
@@ -30,6 +31,8 @@ MOST_JOBS = 200
 _MEMORY_FOR_A_CASE = 24 * 2**20
 _STARTING_AT_ONCE = 3
 _OWN_CLUSTERS_AT_ONCE = 6
+
+_Played = tuple[Recording, Catalog]
 
 
 async def play_all(
@@ -88,7 +91,7 @@ class _Runner:
         observers: Sequence[Observer],
         tasks: asyncio.TaskGroup,
     ) -> None:
-        self._cases = cases
+        self._cases = sorted(cases, key=lambda case: (_quickness(case), case.file.name, not _stands_in(case)))
         self._server = server
         self._shared = shared
         self._observers = observers
@@ -96,7 +99,9 @@ class _Runner:
         self._identities = {case.file.name: reference_identity(case.file) for case in cases}
         self._references: dict[Hashable, asyncio.Task[ReferenceRun | CouldNotJudge]] = {}
         self._reference_users = Counter(map(self._identity, cases))
-        references = map(reference_case, {self._identity(case): case for case in cases}.values())
+        firsts = {self._identity(case): case for case in reversed(self._cases)}.values()
+        self._stand_ins = set() if observers else set(filter(_stands_in, firsts))
+        references = (reference_case(case) for case in firsts if case not in self._stand_ins)
         sharing = (case for case in (*references, *([] if observers else cases)) if not _needs_own_cluster(case))
         self._templates = Templates(server, shared, (case.file.setup for case in sharing))
         # Starting a case is what costs CPU. Starting few at a time keeps the timers of the others on time.
@@ -105,7 +110,7 @@ class _Runner:
         self._own_clusters = asyncio.Semaphore(_OWN_CLUSTERS_AT_ONCE)
 
     async def play(self, jobs: int, done: Callable[[Recording], None]) -> None:
-        waiting = iter(sorted(self._cases, key=_quickness))
+        waiting = iter(self._cases)
 
         async def work() -> None:
             for case in waiting:
@@ -120,43 +125,55 @@ class _Runner:
         return self._identities[case.file.name]
 
     async def _play_with_reference(self, case: Case) -> Recording:
+        playing = self._tasks.create_task(self._try(case))
         if (identity := self._identity(case)) not in self._references:
-            self._references[identity] = self._tasks.create_task(self._play_reference(case))
-        pending = self._references[identity]
+            self._references[identity] = self._tasks.create_task(self._reference(case, playing))
+        result = await playing
         try:
-            early = _checked(await pending, case).reference if self._observers else None
-            try:
-                played, _ = await self._play(case, self._observers, early)
-            except CouldNotJudge:
-                _checked(await pending, case)  # what the reference run has to say is nearer the cause
-                raise
-            run = _checked(await pending, case)
-        except ServerFailed:
-            raise
+            run = _checked(await self._references[identity], case)  # what it has to say is nearer the cause
         except CouldNotJudge as error:
-            played = unplayed(case)
-            played.status, played.reason = "skipped" if isinstance(error, Unsupported) else "broken", str(error)
-            return played
+            return _given_up(case, error)
+        if isinstance(result, CouldNotJudge):
+            return _given_up(case, result)
+        played, _ = result
         played.reference, played.tables = run.reference, run.tables | played.tables
         return played
 
-    async def _play_reference(self, case: Case) -> ReferenceRun | CouldNotJudge:
+    async def _try(self, case: Case) -> _Played | CouldNotJudge:
         try:
-            played, catalog = await self._play(reference_case(case))
+            early = _checked(await self._references[self._identity(case)], case).reference if self._observers else None
+            return await self._play(case, self._observers, early)
         except ServerFailed:
             raise
         except CouldNotJudge as error:
-            return type(error)(f"in the reference run, {error}")
+            return error
+
+    async def _reference(self, case: Case, playing: Awaitable[_Played | CouldNotJudge]) -> ReferenceRun | CouldNotJudge:
+        stands_in = case in self._stand_ins
+        if stands_in and isinstance(result := await playing, tuple) and (first := first_attempts(result[0])):
+            played, catalog = first, result[1]
+        else:
+            try:
+                played, catalog = await self._play(reference_case(case), unplanned=stands_in)
+            except ServerFailed:
+                raise
+            except CouldNotJudge as error:
+                return type(error)(f"in the reference run, {error}")
         run = ReferenceRun.of(played, catalog)
         run.check(case.file)
         return run
 
     async def _play(
-        self, case: Case, observers: Sequence[Observer] = (), reference: Reference | None = None
-    ) -> tuple[Recording, Catalog]:
+        self,
+        case: Case,
+        observers: Sequence[Observer] = (),
+        reference: Reference | None = None,
+        *,
+        unplanned: bool = False,
+    ) -> _Played:
         for replay in range(REPLAYS + 1):
             try:
-                async with self._site(case, bool(observers), replay) as site:
+                async with self._site(case, bool(observers), replay, unplanned) as site:
                     return await play_case(case, self._server, site, observers, reference), site.catalog
             except (OutOfOrder, psycopg.OperationalError) as error:
                 if getattr(error, "sqlstate", None):  # the server's own word, such as a full disk
@@ -167,7 +184,7 @@ class _Runner:
         raise CouldNotJudge(f"{cause} (played {REPLAYS + 1} times)")
 
     @asynccontextmanager
-    async def _site(self, case: Case, observed: bool, replay: int) -> AsyncIterator[Site]:
+    async def _site(self, case: Case, observed: bool, replay: int, unplanned: bool) -> AsyncIterator[Site]:
         scenario, setup = case.file.scenario, case.file.setup
         async with AsyncExitStack() as stack:
             if observed or _needs_own_cluster(case):
@@ -179,7 +196,9 @@ class _Runner:
                 async with self._starting:
                     async with self._calm:
                         pass
-                    site = await stack.enter_async_context(self._templates.site(setup, replay=replay > 0))
+                    site = await stack.enter_async_context(
+                        self._templates.site(setup, unplanned=unplanned or replay > 0)
+                    )
             if replay > 1:  # no other case starts while this one plays
                 await stack.enter_async_context(self._calm)
             yield site
@@ -190,6 +209,16 @@ def _checked(run: ReferenceRun | CouldNotJudge, case: Case) -> ReferenceRun:
         raise run
     run.check(case.file)
     return run
+
+
+def _given_up(case: Case, error: CouldNotJudge) -> Recording:
+    played = unplayed(case)
+    played.status, played.reason = "skipped" if isinstance(error, Unsupported) else "broken", str(error)
+    return played
+
+
+def _stands_in(case: Case) -> bool:
+    return may_stand_in(case) and not _needs_own_cluster(case)
 
 
 def _needs_own_cluster(case: Case) -> bool:
