@@ -88,6 +88,14 @@ class Control:
         while not (await self.run(f"SELECT {condition}"))[0][0]:
             await asyncio.sleep(0.003)
 
+    @asynccontextmanager
+    async def visit(self, database: str) -> AsyncIterator[Connection]:
+        connection = await connect(self.node, database)
+        try:
+            yield connection
+        finally:
+            await self.disconnect(connection)
+
     async def disconnect(self, connection: Connection) -> None:
         """Also waits for the backend, since copying or dropping a database naps 100 ms if anyone is still in it."""
         pid = None if connection.closed else connection.info.backend_pid

@@ -252,4 +252,5 @@ async def _set_up(server: Server, control: Control, name: str, setup: SetUp) -> 
         await run_setup(server, control, name, setup)
     except MissingRoles:
         return await _set_up(server, control, f"{name}_again", setup)
-    return name, await watch(control, name)
+    async with control.visit(name) as connection:
+        return name, await watch(connection)

@@ -12,7 +12,7 @@ import psycopg
 from psycopg import sql
 
 from indoubt.database.catalog import Catalog, read_catalog
-from indoubt.database.control import Control, connect, fetch
+from indoubt.database.control import Connection, Control, fetch
 from indoubt.errors import BadInput, ServerFailed
 from indoubt.postgres.server import Server
 
@@ -60,11 +60,8 @@ async def create_roles(server: Server, control: Control) -> None:
 
 
 async def install_helpers(control: Control, database: str) -> None:
-    connection = await connect(control.node, database)
-    try:
+    async with control.visit(database) as connection:
         await fetch(connection, resources.files(__package__).joinpath("helpers.sql").read_text())
-    finally:
-        await control.disconnect(connection)
 
 
 async def run_setup(server: Server, control: Control, database: str, setup: SetUp) -> None:
@@ -73,14 +70,10 @@ async def run_setup(server: Server, control: Control, database: str, setup: SetU
         await _check(control, script, await _psql(server, control, database, script, setup.deadline))
 
 
-async def watch(control: Control, database: str) -> Catalog:
+async def watch(connection: Connection) -> Catalog:
     """Call it once the set-up is done."""
-    connection = await connect(control.node, database)
-    try:
-        await fetch(connection, _WATCH)
-        return await read_catalog(connection)
-    finally:
-        await control.disconnect(connection)
+    await fetch(connection, _WATCH)
+    return await read_catalog(connection)
 
 
 async def _check(control: Control, script: Script, said: str) -> None:

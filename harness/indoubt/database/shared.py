@@ -78,16 +78,20 @@ class SharedCluster:
                 makers.put_nowait(maker)
             yield cls(control, makers)
 
-    async def template(self, set_up: Callable[[str], Awaitable[None]]) -> Template:
+    async def build(self, set_up: Callable[[str], Awaitable[None]]) -> str:
         """`set_up` is given the name of an empty database to fill."""
         while True:
             name = await self._copy("template1")
             try:
                 await set_up(name)
-                break
+                return name
             except MissingRoles:
                 await self._drop(name)
-        catalog = await watch(self.control, name)
+
+    async def template(self, set_up: Callable[[str], Awaitable[None]]) -> Template:
+        name = await self.build(set_up)
+        async with self.control.visit(name) as connection:
+            catalog = await watch(connection)
         settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {_oid(name)}")
         return Template(name, catalog, bool(settings))
 
@@ -106,17 +110,18 @@ class SharedCluster:
         return name
 
     @asynccontextmanager
-    async def occupy(self, name: str, template: Template) -> AsyncIterator[Site]:
-        """Play in a copy of the template or in the template itself, which is spent afterwards."""
+    async def occupy(self, name: str, template: Template | None) -> AsyncIterator[Site]:
+        """Play in a copy of the template, in the template itself, or with none in what `build` made. That spends it."""
         await self._let_spent_go()
         await self._advance_anchor()
         try:
             async with Database.open(self.control, name) as database:
+                catalog = template.catalog if template else await watch(database.admin)
                 # Not a temporary slot, which any error would take away, such as a probe's.
                 await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', false)")
-                if name == template.name:  # its set-up is no part of the case
+                if not template or name == template.name:  # its set-up is no part of the case
                     await database.run(f"{FLUSH}; SELECT pg_replication_slot_advance('{name}', pg_current_wal_lsn())")
-                yield Site(database, name, template.catalog)
+                yield Site(database, name, catalog)
                 await self.control.disconnect(database.admin)
         except Exception:
             await self._drop(name)  # now, since its SQL may still be running

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Hashable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -19,36 +19,45 @@ class Templates:
         self._server = server
         self._cluster = cluster
         self._remaining = Counter(setup.identity for setup in uses)
+        self._used_once = {key for key, count in self._remaining.items() if count == 1}
         self._built: dict[Hashable, Template] = {}
         self._building: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._copying: dict[str, set[asyncio.Event]] = defaultdict(set)
 
     @asynccontextmanager
     async def site(self, setup: SetUp, *, unplanned: bool = False) -> AsyncIterator[Site]:
-        template, last = await self._claim(setup, unplanned)
-        if last:
-            # Nobody may be in a database while it is copied.
-            for copied in list(self._copying.pop(template.name, ())):
-                await copied.wait()
-            name = template.name
+        if setup.identity in self._used_once:  # a template would only cost one more backend
+            name, template = await self._cluster.build(self._filler(setup)), None
         else:
-            copied = asyncio.Event()
-            copying = self._copying[template.name]
-            copying.add(copied)
-            try:
-                name = await self._cluster.copy(template)
-            finally:
-                copied.set()
-                copying.discard(copied)
+            template, last = await self._claim(setup, unplanned)
+            name = await (self._hand_over(template) if last else self._copy(template))
         async with self._cluster.occupy(name, template) as site:
             yield site
+
+    async def _hand_over(self, template: Template) -> str:
+        """Nobody may be in a database while it is copied."""
+        for copied in list(self._copying.pop(template.name, ())):
+            await copied.wait()
+        return template.name
+
+    async def _copy(self, template: Template) -> str:
+        copied = asyncio.Event()
+        copying = self._copying[template.name]
+        copying.add(copied)
+        try:
+            return await self._cluster.copy(template)
+        finally:
+            copied.set()
+            copying.discard(copied)
+
+    def _filler(self, setup: SetUp) -> Callable[[str], Awaitable[None]]:
+        return partial(run_setup, self._server, self._cluster.control, setup=setup)
 
     async def _claim(self, setup: SetUp, unplanned: bool) -> tuple[Template, bool]:
         key = setup.identity
         async with self._building[key]:
             if key not in self._built:
-                fill = partial(run_setup, self._server, self._cluster.control, setup=setup)
-                self._built[key] = await self._cluster.template(fill)
+                self._built[key] = await self._cluster.template(self._filler(setup))
             self._remaining[key] -= not unplanned
             last = self._remaining[key] <= 0
             return (self._built.pop(key) if last else self._built[key]), last
