@@ -21,8 +21,10 @@ _MAKERS = 4
 _ANCHOR = "anchor"
 _ADVANCE_EVERY = 8
 _REMOVE_EVERY = 8
+_ADVANCE = FLUSH + "; SELECT pg_replication_slot_advance('{slot}', pg_current_wal_flush_lsn())"
 # Whether nothing in the cluster refers to it any more: no backend, no slot, and no role's objects or rights.
 # The harness's own role has a right in every database, and is never dropped.
+# One with unlogged relations counts as referred to, since CHECKPOINT leaves their buffers dirty.
 _LET_GO = """
 SELECT pg_drop_replication_slot(slot_name) FROM pg_get_replication_slots()
 WHERE slot_name = ANY ({names}) AND NOT active;
@@ -30,6 +32,7 @@ SELECT datname, oid, NOT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE da
        AND NOT EXISTS (SELECT FROM pg_get_replication_slots() WHERE datoid = oid)
        AND NOT EXISTS (SELECT FROM pg_shdepend WHERE refobjid <> {role}::regrole
                        AND (dbid = oid OR (dbid, classid, objid) = (0, d.tableoid, oid)))
+       AND NOT EXISTS (SELECT FROM pg_ls_dir('base/' || oid, true, false) file WHERE right(file, 5) = '_init')
 FROM pg_database d WHERE datname = ANY ({names})
 """
 
@@ -47,7 +50,8 @@ class SharedCluster:
         self.control = control
         self._makers = makers
         self._numbers = itertools.count(1)
-        self._occupied = itertools.count(1)
+        self._steps = itertools.count(1)
+        self._built: set[str] = set()
         self._spent: list[str] = []
         self._removable: list[int] = []
 
@@ -84,6 +88,7 @@ class SharedCluster:
             name = await self._copy("template1")
             try:
                 await set_up(name)
+                self._built.add(name)
                 return name
             except MissingRoles:
                 await self._drop(name)
@@ -98,6 +103,7 @@ class SharedCluster:
     @asynccontextmanager
     async def site(self, template: Template) -> AsyncIterator[Site]:
         async with self.occupy(await self.copy(template), template) as site:
+            await self.give_slot(site)
             yield site
 
     async def copy(self, template: Template) -> str:
@@ -111,23 +117,27 @@ class SharedCluster:
 
     @asynccontextmanager
     async def occupy(self, name: str, template: Template | None) -> AsyncIterator[Site]:
-        """Play in a copy of the template, in the template itself, or with none in what `build` made. That spends it."""
-        await self._let_spent_go()
-        await self._advance_anchor()
+        """A copy of the template, the template itself, or with none what `build` made. It is spent afterwards."""
         try:
             async with Database.open(self.control, name) as database:
-                catalog = template.catalog if template else await watch(database.admin)
-                # Not a temporary slot, which any error would take away, such as a probe's.
-                await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', false)")
-                if not template or name == template.name:  # its set-up is no part of the case
-                    await database.run(f"{FLUSH}; SELECT pg_replication_slot_advance('{name}', pg_current_wal_lsn())")
-                yield Site(database, name, catalog)
+                yield Site(database, name, template.catalog if template else await watch(database.admin))
                 await self.control.disconnect(database.admin)
         except Exception:
             await self._drop(name)  # now, since its SQL may still be running
             raise
         finally:
             self._spent.append(name)
+        await self._let_spent_go()
+
+    async def give_slot(self, site: Site) -> None:
+        """Call it just before playing. The site has to read all the cluster's WAL from here on."""
+        await self._advance_anchor()
+        database, name = site.database, site.database.name
+        # Not a temporary slot, which any error would take away, such as a probe's.
+        await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', false)")
+        if name in self._built:  # its set-up is no part of the case
+            self._built.remove(name)
+            await database.run(_ADVANCE.format(slot=name))
 
     async def _let_spent_go(self) -> None:
         """DROP DATABASE wakes every backend of the cluster, so one that nothing refers to only loses its files."""
@@ -138,6 +148,10 @@ class SharedCluster:
                     self._removable.append(oid)
                 else:
                     await self._drop(name)
+        if len(self._removable) >= _REMOVE_EVERY:
+            removable, self._removable = self._removable, []
+            await self._make("CHECKPOINT")  # a buffer that is still dirty could never be written
+            await self.control.node.remove_databases(removable)
 
     async def _drop(self, name: str) -> None:
         # It can be refused, as over a prepared transaction. Then it goes with the cluster.
@@ -147,19 +161,15 @@ class SharedCluster:
     async def _copy(self, source: str) -> str:
         name = f"case_{next(self._numbers)}"
         await self._let_spent_go()
-        removable: list[int] = []
-        if len(self._removable) >= _REMOVE_EVERY:
-            removable, self._removable = self._removable, []
+        await self._advance_anchor()
         await self._make(f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
-        if removable:  # only now: unlike CHECKPOINT, a copy writes out every buffer, those of unlogged relations too
-            await self.control.node.remove_databases(removable)
         return name
 
     async def _advance_anchor(self) -> None:
-        """Each case reads the WAL from where the anchor stood."""
-        if next(self._occupied) % _ADVANCE_EVERY == 0:
+        """Each case reads the WAL from where the anchor stood. A slot can restart only at a logged snapshot."""
+        if next(self._steps) % _ADVANCE_EVERY == 0:
             with suppress(psycopg.errors.ObjectInUse):
-                await self._make(f"SELECT pg_replication_slot_advance('{_ANCHOR}', pg_current_wal_flush_lsn())")
+                await self._make(f"SELECT pg_log_standby_snapshot(); {_ADVANCE.format(slot=_ANCHOR)}")
 
     async def _make(self, statement: str) -> list[tuple[Any, ...]]:
         maker = await self._makers.get()

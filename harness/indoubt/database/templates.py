@@ -2,13 +2,11 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from functools import partial
 
 from indoubt.database.setup import SetUp, run_setup
 from indoubt.database.shared import SharedCluster, Template
-from indoubt.database.site import Site
 from indoubt.postgres.server import Server
 
 
@@ -24,15 +22,12 @@ class Templates:
         self._building: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._copying: dict[str, set[asyncio.Event]] = defaultdict(set)
 
-    @asynccontextmanager
-    async def site(self, setup: SetUp, *, unplanned: bool = False) -> AsyncIterator[Site]:
+    async def database(self, setup: SetUp, *, unplanned: bool = False) -> tuple[str, Template | None]:
+        """What `SharedCluster.occupy` takes."""
         if setup.identity in self._used_once:  # a template would only cost one more backend
-            name, template = await self._cluster.build(self._filler(setup)), None
-        else:
-            template, last = await self._claim(setup, unplanned)
-            name = await (self._hand_over(template) if last else self._copy(template))
-        async with self._cluster.occupy(name, template) as site:
-            yield site
+            return await self._cluster.build(self._filler(setup)), None
+        template, last = await self._claim(setup, unplanned)
+        return await (self._hand_over(template) if last else self._copy(template)), template
 
     async def _hand_over(self, template: Template) -> str:
         """Nobody may be in a database while it is copied."""

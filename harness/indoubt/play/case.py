@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from itertools import chain
 from operator import attrgetter
@@ -38,7 +38,12 @@ def unplayed(case: Case) -> Recording:
 
 
 async def play_case(
-    case: Case, server: Server, site: Site, observers: Sequence[Observer] = (), reference: Reference | None = None
+    case: Case,
+    server: Server,
+    site: Site,
+    on_connection: Callable[[], None],
+    observers: Sequence[Observer] = (),
+    reference: Reference | None = None,
 ) -> Recording:
     """Observers are shown the recording while its database lives, so with them the reference run must come first."""
     scenario = case.file.scenario
@@ -52,7 +57,7 @@ async def play_case(
         if any(step.call for intent in scenario.intents.values() for step in (*intent.sql, *intent.reworded)):
             provider = await stack.enter_async_context(Provider.open(site.tap.now))
         async with task_group() as tasks:
-            stage = Stage(case, server, site, tasks, provider)
+            stage = Stage(case, server, site, tasks, provider, on_connection)
             intents = await _play_intents(stage)
             for session in chain(*stage.pools.values()):
                 session.release()

@@ -2,35 +2,29 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Hashable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Sequence
 
 import psutil
 import psycopg
 
 from indoubt.database.catalog import Catalog
 from indoubt.database.control import options
-from indoubt.database.own import Layout, OwnSite
 from indoubt.database.shared import SharedCluster
-from indoubt.database.site import Site
-from indoubt.database.templates import Templates
 from indoubt.errors import CouldNotJudge, OutOfOrder, ServerFailed, Unsupported
 from indoubt.play.case import play_case, unplayed
 from indoubt.play.observer import Observer
 from indoubt.play.reference import ReferenceRun, reference_case, reference_identity
+from indoubt.play.sites import Sites, quickness
 from indoubt.play.stand_in import first_attempts, may_stand_in
 from indoubt.postgres.server import Server
 from indoubt.recording import Recording, Reference
 from indoubt.scenario.cases import Case
-from indoubt.truth.attribution import is_two_phase
 from indoubt.waiting import task_group
 
 REPLAYS = 3
 MOST_JOBS = 200
 
 _MEMORY_FOR_A_CASE = 24 * 2**20
-_STARTING_AT_ONCE = 3
-_OWN_CLUSTERS_AT_ONCE = 6
 
 _Played = tuple[Recording, Catalog]
 
@@ -91,7 +85,7 @@ class _Runner:
         observers: Sequence[Observer],
         tasks: asyncio.TaskGroup,
     ) -> None:
-        self._cases = sorted(cases, key=lambda case: (_quickness(case), case.file.name, not _stands_in(case)))
+        self._cases = sorted(cases, key=lambda case: (quickness(case), case.file.name, not may_stand_in(case)))
         self._server = server
         self._shared = shared
         self._observers = observers
@@ -100,14 +94,9 @@ class _Runner:
         self._references: dict[Hashable, asyncio.Task[ReferenceRun | CouldNotJudge]] = {}
         self._reference_users = Counter(map(self._identity, cases))
         firsts = {self._identity(case): case for case in reversed(self._cases)}.values()
-        self._stand_ins = set() if observers else set(filter(_stands_in, firsts))
+        self._stand_ins = set() if observers else set(filter(may_stand_in, firsts))
         references = (reference_case(case) for case in firsts if case not in self._stand_ins)
-        sharing = (case for case in (*references, *([] if observers else cases)) if not _needs_own_cluster(case))
-        self._templates = Templates(server, shared, (case.file.setup for case in sharing))
-        # Starting a case is what costs CPU. Starting few at a time keeps the timers of the others on time.
-        self._starting = asyncio.Semaphore(_STARTING_AT_ONCE)
-        self._calm = asyncio.Lock()
-        self._own_clusters = asyncio.Semaphore(_OWN_CLUSTERS_AT_ONCE)
+        self._sites = Sites(server, shared, [*references, *([] if observers else cases)])
 
     async def play(self, jobs: int, done: Callable[[Recording], None]) -> None:
         waiting = iter(self._cases)
@@ -172,9 +161,12 @@ class _Runner:
         unplanned: bool = False,
     ) -> _Played:
         for replay in range(REPLAYS + 1):
+            opening = self._sites.open(
+                case, observed=bool(observers), unplanned=unplanned or replay > 0, calm=replay > 1
+            )
             try:
-                async with self._site(case, bool(observers), replay, unplanned) as site:
-                    return await play_case(case, self._server, site, observers, reference), site.catalog
+                async with opening as (site, on_connection):
+                    return await play_case(case, self._server, site, on_connection, observers, reference), site.catalog
             except (OutOfOrder, psycopg.OperationalError) as error:
                 if getattr(error, "sqlstate", None):  # the server's own word, such as a full disk
                     raise
@@ -182,26 +174,6 @@ class _Runner:
                 await self._shared.control.run("SELECT")
                 cause = " ".join(str(error).split())
         raise CouldNotJudge(f"{cause} (played {REPLAYS + 1} times)")
-
-    @asynccontextmanager
-    async def _site(self, case: Case, observed: bool, replay: int, unplanned: bool) -> AsyncIterator[Site]:
-        scenario, setup = case.file.scenario, case.file.setup
-        async with AsyncExitStack() as stack:
-            if observed or _needs_own_cluster(case):
-                await stack.enter_async_context(self._own_clusters)
-                layout = Layout(scenario.standby, scenario.upsets, scenario.lookups, scenario.other_database)
-                opening = OwnSite.open(self._server, setup, layout)
-                site: Site = await stack.enter_async_context(opening)
-            else:
-                async with self._starting:
-                    async with self._calm:
-                        pass
-                    site = await stack.enter_async_context(
-                        self._templates.site(setup, unplanned=unplanned or replay > 0)
-                    )
-            if replay > 1:  # no other case starts while this one plays
-                await stack.enter_async_context(self._calm)
-            yield site
 
 
 def _checked(run: ReferenceRun | CouldNotJudge, case: Case) -> ReferenceRun:
@@ -215,23 +187,3 @@ def _given_up(case: Case, error: CouldNotJudge) -> Recording:
     played = unplayed(case)
     played.status, played.reason = "skipped" if isinstance(error, Unsupported) else "broken", str(error)
     return played
-
-
-def _stands_in(case: Case) -> bool:
-    return may_stand_in(case) and not _needs_own_cluster(case)
-
-
-def _needs_own_cluster(case: Case) -> bool:
-    scenario = case.file.scenario
-    statements = (statement for intent in scenario.intents.values() for statement in (*intent.sql, *intent.reworded))
-    two_phase = is_two_phase(statement.sql or "" for statement in statements)
-    return bool(two_phase or scenario.standby or scenario.upsets or scenario.lookups != "authority")
-
-
-def _quickness(case: Case) -> int:
-    """Cases that wait on real timers go first, so that the quick ones play while they sleep."""
-    intents = case.file.scenario.intents.values()
-    faults = [fault.strike for intent in intents if intent.timeout != "blocked" for fault in intent.faults]
-    if any(strike.kind == "blackhole" for strike in faults):
-        return 0
-    return 1 if any(strike.fault.at_timeout for strike in faults) else 2

@@ -6,6 +6,7 @@ import asyncio
 import hashlib
 import uuid
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,8 @@ from indoubt.play.provider import Provider
 from indoubt.play.psql import PsqlClient
 from indoubt.play.session import Session
 from indoubt.postgres.server import Server
-from indoubt.wire.proxy import HttpProxy, PostgresProxy
+from indoubt.wire.link import Plan
+from indoubt.wire.proxy import HttpProxy, PostgresProxy, Proxy
 
 if TYPE_CHECKING:
     from indoubt.scenario.cases import Case
@@ -32,6 +34,7 @@ class Stage:
     site: Site
     tasks: asyncio.TaskGroup
     provider: Provider | None
+    on_connection: Callable[[], None]
     cues: Cues = field(default_factory=Cues)
     pools: dict[str, list[Session]] = field(default_factory=lambda: defaultdict(list))
     calls: dict[str, Session] = field(default_factory=dict)
@@ -50,9 +53,7 @@ class Stage:
                 return await PsqlClient.open(self.server.psql, address)
             return await PsycopgClient.open(address)
 
-        return await Session.open(
-            self.tasks, lambda plan: PostgresProxy(self.tasks, self.site.tap, plan, database), make_client
-        )
+        return await self._open(lambda plan: PostgresProxy(self.tasks, self.site.tap, plan, database), make_client)
 
     async def dial(self, reference: str) -> Session:
         assert self.provider
@@ -61,8 +62,13 @@ class Stage:
         async def make_client(port: int) -> Client:
             return HttpClient(port, reference)
 
-        session = await Session.open(
-            self.tasks, lambda plan: HttpProxy(self.tasks, self.site.tap, plan, service), make_client
-        )
+        session = await self._open(lambda plan: HttpProxy(self.tasks, self.site.tap, plan, service), make_client)
         self.calls[reference] = session
+        return session
+
+    async def _open(
+        self, make_proxy: Callable[[Plan], Proxy], make_client: Callable[[int], Awaitable[Client]]
+    ) -> Session:
+        session = await Session.open(self.tasks, make_proxy, make_client)
+        self.on_connection()
         return session

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from indoubt.play.probes import FAILED
+from indoubt.play.sites import needs_own_cluster
 from indoubt.recording import DDL, Recording, Request
 from indoubt.scenario.cases import Case
 from indoubt.scenario.model import Intent
@@ -16,10 +17,10 @@ _COMMITS_ONLY_AT_ITS_END = re.compile(r"\s*(INSERT|UPDATE|DELETE|MERGE|WITH|SELE
 
 
 def may_stand_in(case: Case) -> bool:
-    """Whether the server is to get what it gets in the reference run, before anything else. For the shared cluster."""
+    """Whether the server is to get what it gets in the reference run, before anything else."""
     scenario = case.file.scenario
     *earlier, last = intents = scenario.intents.values()
-    if case.settings or scenario.gates or any(intent.faults for intent in earlier):
+    if case.settings or scenario.gates or needs_own_cluster(case) or any(intent.faults for intent in earlier):
         return False
     return all(_is_plain(intent, case.caller) for intent in intents) and _first_attempt_runs_out(last)
 
