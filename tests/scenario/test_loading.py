@@ -7,9 +7,9 @@ import jsonschema
 import pytest
 import yaml
 
-from indoubt import bundled
+from indoubt import bundled, given
 from indoubt.errors import BadInput
-from indoubt.scenario import cases, document
+from indoubt.scenario import cases
 from indoubt.scenario.cases import load_cases
 from indoubt.scenario.model import json_schema
 from support import live
@@ -129,7 +129,7 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(BadInput, match="nested deeper"):
         load(tmp_path, "[" * 200)
     with pytest.raises(BadInput, match="larger than the limit"):
-        load(tmp_path, "#" * (document.MOST_BYTES + 1))
+        load(tmp_path, "#" * (given.MOST_BYTES + 1))
     monkeypatch.setattr(cases, "MOST_CASES", 1)
     with pytest.raises(BadInput, match="more cases than the limit"):
         load(tmp_path, CLEAN + "callers: [retry, key]\n")

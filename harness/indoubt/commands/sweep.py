@@ -69,9 +69,9 @@ def sweep(
     import asyncio
     from contextlib import nullcontext
 
+    from indoubt.given import read_text
     from indoubt.postgres.server import without_pg_environment
     from indoubt.report.folder import open_folder
-    from indoubt.scenario.document import read_text
     from indoubt.sweep.report import FILES, write_files
 
     settings = Options(hold=hold or max(HOLD, (timeout or 0) + 1), deadline=deadline or DEADLINE, **chosen)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from indoubt.database.catalog import Catalog, knows
+from indoubt.given import unknown
 from indoubt.play.probes import FAILED
 from indoubt.recording import DDL, Change, Recording, Reference, Table
 from indoubt.scenario.cases import Case
-from indoubt.scenario.document import unknown
 from indoubt.scenario.loader import ScenarioFile
 from indoubt.scenario.model import Intent, Stage
 from indoubt.truth.effects import Window, without_ignored

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from indoubt import bundled
 from indoubt.errors import BadInput
+from indoubt.given import unknown
 from indoubt.recording import Expected, Twin
 from indoubt.scenario.disguise import Disguise
-from indoubt.scenario.document import Document, unknown
+from indoubt.scenario.document import Document
 from indoubt.scenario.expectations import check_selectors, expected
 from indoubt.scenario.loader import ScenarioFile, find_files, load_configs, load_file
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from indoubt.given import unknown
 from indoubt.play.psql import as_one_request
-from indoubt.scenario.document import Document, Location, unknown
+from indoubt.scenario.document import Document, Location
 from indoubt.scenario.fields import Cue
 from indoubt.scenario.model import Scenario
 

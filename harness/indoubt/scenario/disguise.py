@@ -12,7 +12,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from indoubt import bundled
-from indoubt.scenario.document import Document, read_text
+from indoubt.given import read_text
+from indoubt.scenario.document import Document
 from indoubt.scenario.fields import Model
 from indoubt.scenario.loader import ScenarioFile, load_file
 

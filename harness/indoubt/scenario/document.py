@@ -3,9 +3,8 @@
 Every scalar stays text, so that `off`, `no` and `010` mean what they say. The model converts what it needs.
 """
 
-import difflib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,8 +13,8 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from indoubt.errors import BadInput
+from indoubt.given import MOST_BYTES, read_text
 
-MOST_BYTES = 32 * 2**20
 MOST_VALUES = 500_000
 DEEPEST = 50
 
@@ -31,28 +30,6 @@ class Misplaced(ValueError):
     def __init__(self, location: Location, cause: str) -> None:
         super().__init__(cause)
         self.location = location
-
-
-def unknown(what: str, name: object, known: Iterable[str]) -> str:
-    choices = list(known)
-    close = difflib.get_close_matches(str(name), choices, n=1)
-    way_out = f'Did you mean "{close[0]}"?' if close else f"Choose from: {', '.join(choices[:25]) or 'none'}"
-    return f'unknown {what} "{name}". {way_out}'
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise BadInput(f"{path}: the file is larger than the limit of {MOST_BYTES >> 20} MB")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise BadInput(f"{path}: cannot read the file: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}:{line}: the file is not UTF-8 text. Save it as UTF-8") from None
-    if "\0" in text:
-        raise BadInput(f"{path}: the file holds NUL bytes, as UTF-16 does. Save it as UTF-8")
-    return text
 
 
 @dataclass

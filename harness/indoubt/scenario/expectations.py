@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import get_args
 
+from indoubt.given import unknown
 from indoubt.recording import Expected, Outcome
-from indoubt.scenario.document import Document, unknown
+from indoubt.scenario.document import Document
 from indoubt.scenario.model import Scenario
 
 _OUTCOMES: dict[str, Outcome] = {outcome: outcome for outcome in get_args(Outcome)}

@@ -15,7 +15,8 @@ from pydantic import (
 )
 
 from indoubt.durations import parse_duration
-from indoubt.scenario.document import Misplaced, unknown
+from indoubt.given import unknown
+from indoubt.scenario.document import Misplaced
 
 T = TypeVar("T")
 

@@ -11,8 +11,9 @@ from pydantic import TypeAdapter
 from indoubt import bundled
 from indoubt.database.setup import Script, SetUp
 from indoubt.errors import BadInput
+from indoubt.given import read_text
 from indoubt.scenario.checks import bad_config_names, check
-from indoubt.scenario.document import Document, read_text
+from indoubt.scenario.document import Document
 from indoubt.scenario.fields import Settings
 from indoubt.scenario.model import Scenario
 

@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, nullcontext
 from indoubt.database.catalog import knows
 from indoubt.errors import BadInput, CouldNotJudge, ServerFailed
 from indoubt.garbage import uncollected
+from indoubt.given import unknown
 from indoubt.recording import FORMAT, Recording, Reference
 from indoubt.report.text import count
-from indoubt.scenario.document import unknown
 from indoubt.sweep import points
 from indoubt.sweep.causes import problems, suggested_ignores
 from indoubt.sweep.differences import Comparison, not_compared

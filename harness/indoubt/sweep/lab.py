@@ -13,9 +13,9 @@ from indoubt.database.database import Database
 from indoubt.database.setup import Script, SetUp, run_setup
 from indoubt.database.shared import SharedCluster, Template
 from indoubt.errors import BadInput, ServerFailed
+from indoubt.given import read_text
 from indoubt.postgres.server import Backend, Server, open_server
 from indoubt.report.text import plain
-from indoubt.scenario.document import read_text
 from indoubt.sweep.options import MOST_JOBS, Options
 from indoubt.sweep.processes import Output, environment, start
 from indoubt.waiting import task_group

@@ -43,7 +43,7 @@ class Runner:
         self._clean: Played | None = None
         self._learning = True
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._cores = asyncio.Semaphore(cores)
+        self._cores = asyncio.Semaphore(cores + 1)  # a run also waits, for its server and between its retries
 
     async def play_clean(self) -> Played:
         played = await self._play_listening(None)
