@@ -10,7 +10,7 @@ from indoubt.database.setup import Script, SetUp, run_setup
 from indoubt.database.shared import SharedCluster
 from indoubt.postgres.server import open_server, without_pg_environment
 
-SCHEMA = "CREATE TABLE t (n int); CREATE UNLOGGED SEQUENCE s"
+SCHEMA = "CREATE TABLE t (n int)"
 WITH_FILES = "SELECT count(*) FROM pg_ls_dir('base')"
 SLOTS = "SELECT slot_name FROM pg_replication_slots ORDER BY 1"
 
@@ -30,7 +30,7 @@ def on_a_cluster(tmp_path):
     "work",
     [
         "SELECT",
-        "SELECT nextval('s')",
+        "CREATE UNLOGGED SEQUENCE s; SELECT nextval('s')",
         "DROP ROLE IF EXISTS tenant; CREATE ROLE tenant; GRANT SELECT ON t TO tenant",
         "DROP ROLE IF EXISTS tenant; CREATE ROLE tenant; GRANT CONNECT ON DATABASE {name} TO tenant",
         "SELECT pg_copy_logical_replication_slot('anchor', 'theirs', false)",
