@@ -22,7 +22,7 @@ def results_markdown(scored: Scored) -> str:
         tables.families(results),
         tables.fault_grid(config_grid(results.cases)),
         tables.fault_grid(caller_grid(results.cases)),
-        tables.outcomes("Outcomes", scored.cases()),
+        tables.outcomes("Outcomes", ((case, scored.intents(case.id)) for case in results.cases)),
     ]
     heading = f"# indoubt results\n\n{tables.summary(results)}\n"
     return "\n".join([heading, *(as_markdown(section) for section in sections if section.rows)])

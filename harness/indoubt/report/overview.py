@@ -21,7 +21,7 @@ def print_outcomes(scored: Scored) -> None:
     shown = [case for case in cases if is_small or case.scenario == HEADLINE]
     shown.sort(key=lambda case: (case.scenario, case.caller != "retry", case.caller, case.config != "default"))
     title = "Outcomes" if is_small else f"Outcomes of {HEADLINE} (results.md has every case)"
-    draw_stacked(tables.outcomes(title, ((case, scored.recording(case.id)) for case in shown)))
+    draw_stacked(tables.outcomes(title, ((case, scored.intents(case.id)) for case in shown)))
     if not is_small:
         draw(tables.fault_grid(config_grid(cases)))
         draw(tables.open_windows(caller_grid(cases)))

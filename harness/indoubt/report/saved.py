@@ -12,20 +12,23 @@ from typing import Any, TypeVar
 import msgspec
 
 from indoubt.errors import BadInput
-from indoubt.recording import FORMAT, Recording
+from indoubt.recording import FORMAT, Intent, Recording
 from indoubt.scoring.answers import Findings
-from indoubt.scoring.results import CaseResult, Results
+from indoubt.scoring.results import Results
 
 RESULTS = "results.json"
 FINDINGS = "findings.json"
 RECORDINGS = "recordings"
 
-Stored = TypeVar("Stored", Results, Findings, Recording)
 T = TypeVar("T")
 
 
 class _Versioned(msgspec.Struct):
     format: int
+
+
+class _Intents(msgspec.Struct):
+    intents: list[Intent] = []
 
 
 @dataclass
@@ -40,8 +43,9 @@ class Scored:
     def recording(self, case: str) -> Recording:
         return read_recording(self.paths[case], case)
 
-    def cases(self) -> Iterator[tuple[CaseResult, Recording]]:
-        return ((case, self.recording(case.id)) for case in self.results.cases)
+    def intents(self, case: str) -> list[Intent]:
+        """Only that part of its recording, which is quick to read however large the effect."""
+        return read(self.paths[case], _Intents).intents
 
 
 def recording_name(case: str) -> str:
@@ -50,7 +54,7 @@ def recording_name(case: str) -> str:
     return f"{RECORDINGS}/{readable}.{sha256(case.encode()).hexdigest()[:8]}.json"
 
 
-def read(path: Path, kind: type[Stored]) -> Stored:
+def read(path: Path, kind: type[T]) -> T:
     try:
         data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:

@@ -1,9 +1,9 @@
 """The tables of a run, for any renderer to draw."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from indoubt.recording import Attempt, Recording
+from indoubt.recording import Attempt, Intent
 from indoubt.report.grids import LEGEND, Cell, Grid
 from indoubt.report.table import Table
 from indoubt.report.text import count, plain
@@ -29,25 +29,25 @@ def summary(results: Results) -> str:
     return ", ".join(parts) + "."
 
 
-def outcomes(title: str, cases: Iterable[tuple[CaseResult, Recording]]) -> Table:
+def outcomes(title: str, cases: Iterable[tuple[CaseResult, Sequence[Intent]]]) -> Table:
     table = Table(title, ["case", "what each attempt saw", "outcome"])
-    for case, recording in cases:
+    for case, intents in cases:
         if case.status != "played":
             table.rows.append([plain(case.id), plain(case.reason or ""), case.status])
             continue
         story, verdicts = [], []
         shown = [
             intent
-            for intent in recording.intents
-            if len(recording.intents) <= MAX_INTENTS or intent.faults or case.intents[intent.name].outcome != "once"
+            for intent in intents
+            if len(intents) <= MAX_INTENTS or intent.faults or case.intents[intent.name].outcome != "once"
         ]
         for intent in shown:
-            label = f"{intent.name} " if len(recording.intents) > 1 else ""
+            label = f"{intent.name} " if len(intents) > 1 else ""
             for number, attempt in enumerate(intent.attempts, 1):
                 story += _attempt(f"{label}{number}", attempt)
             truth = case.intents[intent.name]
             verdicts.append(f"{label}{truth.outcome}" + (f" ×{truth.applied}" if truth.applied > 1 else ""))
-        if rest := len(recording.intents) - len(shown):
+        if rest := len(intents) - len(shown):
             verdicts.append(f"{count(rest, 'intent')} once")
         verdicts += _probes(case.probes)
         table.rows.append([plain(case.id), "\n".join(map(plain, story)), "\n".join(map(plain, verdicts))])

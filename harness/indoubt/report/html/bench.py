@@ -23,7 +23,7 @@ EXAMPLE = "slow-credit/retry/default"
 def bench_page(scored: Scored) -> Iterator[bytes]:
     results = scored.results
     grids = [config_grid(results.cases), caller_grid(results.cases)]
-    entries = (_entry(case, recording, scored, grids) for case, recording in scored.cases())
+    entries = (_entry(case, scored.recording(case.id), scored, grids) for case in results.cases)
     doubled = [case.id for case in results.cases if "duplicate" in outcomes_of(case).values()]
     problems = [[clip(case), clip(text)] for case, text in tables.problems(results)]
     return page(
