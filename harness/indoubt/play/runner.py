@@ -114,10 +114,11 @@ class _Runner:
         return self._identities[case.file.name]
 
     async def _play_with_reference(self, case: Case) -> Recording:
-        playing = self._tasks.create_task(self._try(case))
+        playing: asyncio.Future[_Played | CouldNotJudge] = asyncio.get_running_loop().create_future()
         if (identity := self._identity(case)) not in self._references:
             self._references[identity] = self._tasks.create_task(self._reference(case, playing))
-        result = await playing
+        # Not as a task, so that the cases queue ahead of the reference runs, which are shorter.
+        playing.set_result(result := await self._try(case))
         try:
             run = _checked(await self._references[identity], case)  # what it has to say is nearer the cause
         except CouldNotJudge as error:
@@ -139,7 +140,11 @@ class _Runner:
 
     async def _reference(self, case: Case, playing: Awaitable[_Played | CouldNotJudge]) -> ReferenceRun | CouldNotJudge:
         stands_in = case in self._stand_ins
-        if stands_in and isinstance(result := await playing, tuple) and (first := first_attempts(result[0])):
+        if (
+            stands_in
+            and isinstance(result := await asyncio.shield(playing), tuple)
+            and (first := first_attempts(result[0]))
+        ):
             played, catalog = first, result[1]
         else:
             try:
