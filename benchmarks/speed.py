@@ -31,10 +31,16 @@ def bench(work: Path, *arguments: object, backend: str = "embedded") -> tuple[ob
 def slow_credits(work: Path) -> Iterator[Figure]:
     baseline = by_hand.seconds_a_case()
     yield Figure("The baseline: one case by hand", f"{baseline:.2f} s")
-    for own_schemas, name in ((False, "one schema"), (True, "200 schemas")):
-        seconds = median_seconds(*bench(work, inputs.slow_credits(work / name, 200, own_schemas=own_schemas)))
+
+    def timed(name: str, **own: bool) -> tuple[str, float]:
+        seconds = median_seconds(*bench(work, inputs.slow_credits(work / name, 200, **own)))
         ratio = 200 * baseline / seconds
-        yield Figure(f"200 files like `slow-credit`, {name}", f"{seconds:.1f} s, {ratio:.0f}×", "50×", ratio >= 50)
+        return f"{seconds:.1f} s, {ratio:.0f}×", ratio
+
+    for own_schemas, name in ((False, "one schema"), (True, "200 schemas")):
+        measured, ratio = timed(name, own_schemas=own_schemas)
+        yield Figure(f"200 files like `slow-credit`, {name}", measured, "50×", ratio >= 50)
+    yield Figure("The same with one schema and 200 separate reference runs", timed("references", own_config=True)[0])
 
 
 def corpus(work: Path) -> Iterator[Figure]:
