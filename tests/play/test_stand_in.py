@@ -120,3 +120,11 @@ def test_the_corpus_means_the_same_with_real_reference_runs(monkeypatch, referen
     real = play_cases(cases)
     assert len(reference_runs) - few > few + 20
     assert {id: meaning(each) for id, each in stood_in.items()} == {id: meaning(each) for id, each in real.items()}
+
+
+def test_a_probe_that_only_a_duplicate_makes_fail_is_no_mistake_in_the_file(tmp_path):
+    probes = "    probes: {only: SELECT (SELECT n FROM t)}"
+    played = play(tmp_path, it=scenario("INSERT INTO t VALUES (1)", "drop-reply").replace("no-retry, ", "") + probes)
+    [recording] = played.values()
+    assert outcomes(recording) == {"it": "duplicate"}
+    assert "more than one row" in recording.probes["only"]
