@@ -1,8 +1,8 @@
-"""A first attempt stands in for the reference run only where that gives the very same reference."""
+"""A first attempt stands in for the reference run only where that leads to the same truth."""
 
 import pytest
 
-from indoubt.play import runner
+from indoubt.play import player, runner
 from indoubt.play.stand_in import may_stand_in
 from indoubt.scenario.cases import load_cases
 from indoubt.truth.judge import Meaning, judge
@@ -41,14 +41,14 @@ def scenario(sql, fault="kill", configs="[default]", earlier=""):
 @pytest.fixture
 def reference_runs(monkeypatch):
     """The ids of the reference runs that are played."""
-    played, play_case = [], runner.play_case
+    played, play_case = [], player.play_case
 
-    async def noting(case, *rest):
+    async def noting(case, *rest, **options):
         if not case.digest:
             played.append(case.id)
-        return await play_case(case, *rest)
+        return await play_case(case, *rest, **options)
 
-    monkeypatch.setattr(runner, "play_case", noting)
+    monkeypatch.setattr(player, "play_case", noting)
     return played
 
 
@@ -108,6 +108,34 @@ def test_the_time_that_retries_take_is_no_part_of_the_reference(tmp_path):
     """
     [recording] = play(tmp_path, it=text).values()
     assert judge(recording)["it"].intended == {"leases": {"update": 1}}
+
+
+def twice_over(made_up, client="psycopg"):
+    """The retry leaves the row as the first attempt did."""
+    return f"""
+        title: t
+        setup: CREATE TABLE jobs (id int PRIMARY KEY, status text, note text); INSERT INTO jobs VALUES (1)
+        client: {client}
+        configs: [default]
+        intents:
+          it:
+            sql:
+              - UPDATE jobs SET status = 'running', note = coalesce(note, {made_up})
+              - UPDATE jobs SET status = 'done'
+            faults: [drop-reply]
+    """
+
+
+def test_equal_files_have_one_truth_whichever_is_played_first(tmp_path):
+    text = twice_over("random()::text")
+    first, second = play(tmp_path, a=text, b=text).values()
+    assert judge(first) == judge(second)
+
+
+def test_a_reference_is_sent_by_the_scenario_s_own_client(tmp_path):
+    name = "current_setting('application_name')"
+    played = play(tmp_path, a=twice_over(name, "psql"), b=twice_over(name))
+    assert [outcomes(recording) for recording in played.values()] == [{"it": "once"}] * 2
 
 
 def test_the_corpus_means_the_same_with_real_reference_runs(monkeypatch, reference_runs):

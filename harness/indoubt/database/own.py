@@ -22,7 +22,7 @@ from indoubt.recording import Transaction
 StandbyState = Literal["streaming", "paused", "cut-off", "synchronous"]
 Lookups = Literal["authority", "standby", "superseded", "older-copy", "other-database"]
 
-_NAME, _OTHER = "postgres", "other"
+_NAME, _OTHER, _REHEARSAL = "postgres", "other", "rehearsal"
 _SETTINGS = {
     "shared_buffers": "8MB",
     "max_connections": "80",
@@ -67,19 +67,34 @@ class OwnSite(Site):
     @classmethod
     @asynccontextmanager
     async def open(cls, server: Server, setup: SetUp, layout: Layout) -> AsyncIterator[Self]:
+        """Use its `rehearsal`, and then `lay_out`."""
         settings = _SETTINGS | ({"synchronous_standby_names": "*"} if "synchronous" in layout.standby else {})
         async with AsyncExitStack() as stack:
             node = await stack.enter_async_context(server.cluster(settings, layout.nodes))
-            control = await stack.enter_async_context(Control.open(node))
-            await create_roles(server, control)
-            name, catalog = await _set_up(server, control, _NAME, setup)
+            async with Control.open(node) as builder:
+                await create_roles(server, builder)
+                name, catalog = await _set_up(server, builder, _NAME, setup)
+                other = None
+                if layout.lookups == "other-database":
+                    extra = replace(setup.scripts[-1], text=layout.other_database)
+                    other, _ = await _set_up(server, builder, _OTHER, replace(setup, scripts=(*setup.scripts, extra)))
+            control = await stack.enter_async_context(Control.open(node, "template1"))  # out of the way of the copy
+            await control.run(f"CREATE DATABASE {_REHEARSAL} TEMPLATE {name} STRATEGY FILE_COPY")
+            await control.copy_settings(name, _REHEARSAL)
             site = cls(await stack.enter_async_context(Database.open(control, name)), catalog, layout, stack)
-            if layout.lookups == "other-database":
-                extra = replace(setup.scripts[-1], text=layout.other_database)
-                other, _ = await _set_up(server, control, _OTHER, replace(setup, scripts=(*setup.scripts, extra)))
+            if other:
                 site._elsewhere = await stack.enter_async_context(Database.open(control, other))
-            await site._lay_out()
             yield site
+
+    @asynccontextmanager
+    async def rehearsal(self) -> AsyncIterator[Site]:
+        """A copy for the reference run. Another build of the set-up might hold other ids and times."""
+        control = self.database.control
+        async with Database.open(control, _REHEARSAL) as database:
+            await database.run(f"SELECT pg_create_logical_replication_slot('{_REHEARSAL}', 'test_decoding')")
+            yield Site(database, _REHEARSAL, self.catalog)
+            await control.disconnect(database.admin)
+        await control.run(f"DROP DATABASE {_REHEARSAL} WITH (FORCE)")
 
     async def authority(self) -> Database:
         async with self._switching:
@@ -108,7 +123,7 @@ class OwnSite(Site):
                     await self.database.terminate(link.pid)
             await asyncio.wait([settling], timeout=0.02)
 
-    async def _lay_out(self) -> None:
+    async def lay_out(self) -> None:
         node = self.database.node
         if "synchronous" in self._standby_state:
             await self.database.run(f"ALTER DATABASE {self.database.name} SET synchronous_commit = on")

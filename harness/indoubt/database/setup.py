@@ -28,6 +28,9 @@ ALTER EVENT TRIGGER indoubt_drop ENABLE ALWAYS;
 _ERROR = re.compile(r"^psql:(.*?):(\d+): (?:(?:ERROR|FATAL):  (\w{5}): |error: )(.*)", re.MULTILINE)
 _ROLE_EXISTS = re.compile(r'role ".*" already exists')
 _ROLE_MISSING = re.compile(r'role "(.*)" does not exist')
+# Either may be so of a file that a script includes.
+_MAKES_IN_THE_CLUSTER = re.compile(r"\\i|\bCREATE\s+(DATABASE|TABLESPACE)\b", re.IGNORECASE)
+_CLOCK = re.compile(r"\\i|\bnow\b|_timestamp\s*\(|\b(current_|local)time|\btimeofday\b", re.IGNORECASE)
 _STILL_OPEN = "indoubt: a transaction is still open"
 _EPILOGUE = f"\n;\nSELECT now() <> statement_timestamp() AS open \\gset\n\\if :open\n\\warn {_STILL_OPEN}\n\\endif\n"
 
@@ -49,6 +52,15 @@ class SetUp:
     def identity(self) -> Hashable:
         """Equal for set-ups that build the same database. The folder counts where a script may include a file."""
         return tuple((script.text, script.file.parent if "\\i" in script.text else None) for script in self.scripts)
+
+    @property
+    def can_run_again(self) -> bool:
+        """In another database of the same cluster."""
+        return not any(_MAKES_IN_THE_CLUSTER.search(script.text) for script in self.scripts)
+
+    @property
+    def reads_the_clock(self) -> bool:
+        return any(_CLOCK.search(script.text) for script in self.scripts)
 
 
 class MissingRoles(Exception):

@@ -11,7 +11,7 @@ import psycopg
 from psycopg import sql
 
 from indoubt.database.catalog import Catalog
-from indoubt.database.control import Connection, Control, connect, fetch
+from indoubt.database.control import Connection, Control, connect, fetch, oid_of
 from indoubt.database.database import Database
 from indoubt.database.setup import CONFIRM_ROLE, MissingRoles, create_roles, install_helpers, watch
 from indoubt.database.site import FLUSH, Site
@@ -42,7 +42,7 @@ class Template:
     name: str
     catalog: Catalog
     has_settings: bool
-    """Whether the set-up ran ALTER DATABASE ... SET, which a copy does not inherit."""
+    """Whether the set-up ran ALTER DATABASE ... SET."""
 
 
 class SharedCluster:
@@ -51,7 +51,6 @@ class SharedCluster:
         self._makers = makers
         self._numbers = itertools.count(1)
         self._steps = itertools.count(1)
-        self._built: set[str] = set()
         self._spent: list[str] = []
         self._removable: list[int] = []
 
@@ -88,7 +87,6 @@ class SharedCluster:
             name = await self._copy("template1")
             try:
                 await set_up(name)
-                self._built.add(name)
                 return name
             except MissingRoles:
                 await self._drop(name)
@@ -97,7 +95,7 @@ class SharedCluster:
         name = await self.build(set_up)
         async with self.control.visit(name) as connection:
             catalog = await watch(connection)
-        settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {_oid(name)}")
+        settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {oid_of(name)}")
         return Template(name, catalog, bool(settings))
 
     @asynccontextmanager
@@ -109,15 +107,12 @@ class SharedCluster:
     async def copy(self, template: Template) -> str:
         name = await self._copy(template.name)
         if template.has_settings:
-            await self.control.run(
-                f"INSERT INTO pg_db_role_setting SELECT {_oid(name)}, setrole, setconfig "
-                f"FROM pg_db_role_setting WHERE setdatabase = {_oid(template.name)}"
-            )
+            await self.control.copy_settings(template.name, name)
         return name
 
     @asynccontextmanager
     async def occupy(self, name: str, template: Template | None) -> AsyncIterator[Site]:
-        """A copy of the template, the template itself, or with none what `build` made. It is spent afterwards."""
+        """A copy of the template or, with none, what `build` made. It is spent afterwards."""
         try:
             async with Database.open(self.control, name) as database:
                 yield Site(database, name, template.catalog if template else await watch(database.admin))
@@ -126,18 +121,20 @@ class SharedCluster:
             await self._drop(name)  # now, since its SQL may still be running
             raise
         finally:
-            self._spent.append(name)
+            self.spend(name)
         await self._let_spent_go()
 
-    async def give_slot(self, site: Site) -> None:
+    async def give_slot(self, site: Site, *, built_here: bool = False) -> None:
         """Call it just before playing. The site has to read all the cluster's WAL from here on."""
         await self._advance_anchor()
         database, name = site.database, site.database.name
         # Not a temporary slot, which any error would take away, such as a probe's.
         await database.run(f"SELECT pg_copy_logical_replication_slot('{_ANCHOR}', '{name}', false)")
-        if name in self._built:  # its set-up is no part of the case
-            self._built.remove(name)
+        if built_here:  # its set-up is no part of the case
             await database.run(_ADVANCE.format(slot=name))
+
+    def spend(self, name: str) -> None:
+        self._spent.append(name)
 
     async def _let_spent_go(self) -> None:
         """DROP DATABASE wakes every backend of the cluster, so one that nothing refers to only loses its files."""
@@ -177,7 +174,3 @@ class SharedCluster:
             return await fetch(maker, statement)
         finally:
             self._makers.put_nowait(maker)
-
-
-def _oid(database: str) -> str:
-    return f"(SELECT oid FROM pg_database WHERE datname = '{database}')"

@@ -41,9 +41,10 @@ async def play_case(
     case: Case,
     server: Server,
     site: Site,
-    on_connection: Callable[[], None],
     observers: Sequence[Observer] = (),
     reference: Reference | None = None,
+    *,
+    on_connection: Callable[[], None] = lambda: None,
 ) -> Recording:
     """Observers are shown the recording while its database lives, so with them the reference run must come first."""
     scenario = case.file.scenario

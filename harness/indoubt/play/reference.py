@@ -60,7 +60,6 @@ def reference_case(case: Case) -> Case:
     scenario = case.file.scenario
     plain = {
         "intents": {name: Intent.model_construct(sql=intent.sql) for name, intent in scenario.intents.items()},
-        "client": "psycopg",
         "gates": {},
         "standby": [],
         "lookups": "authority",
@@ -72,4 +71,5 @@ def reference_identity(file: ScenarioFile) -> Hashable:
     """Equal for scenarios that can share one reference run."""
     scenario = file.scenario
     statements = [(name, intent.sql) for name, intent in scenario.intents.items()]
-    return file.setup.identity, repr((statements, scenario.listen, scenario.ignore, scenario.probes, scenario.deadline))
+    played = statements, scenario.client, scenario.listen, scenario.ignore, scenario.probes, scenario.deadline
+    return file.setup.identity, repr(played)

@@ -1,32 +1,32 @@
-"""Plays cases side by side, each on a site of its own, and plays again those whose events came out of order."""
+"""Plays cases side by side, and gives each its reference."""
 
 import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Sequence
+from typing import TypeVar
 
 import psutil
 import psycopg
 
-from indoubt.database.catalog import Catalog
 from indoubt.database.control import options
 from indoubt.database.shared import SharedCluster
-from indoubt.errors import CouldNotJudge, OutOfOrder, ServerFailed, Unsupported
-from indoubt.play.case import play_case, unplayed
+from indoubt.errors import CouldNotJudge, ServerFailed, Unsupported
+from indoubt.play.case import unplayed
 from indoubt.play.observer import Observer
-from indoubt.play.reference import ReferenceRun, reference_case, reference_identity
-from indoubt.play.sites import Sites, quickness
-from indoubt.play.stand_in import first_attempts, may_stand_in
+from indoubt.play.player import Played, Player
+from indoubt.play.reference import ReferenceRun, reference_identity
+from indoubt.play.sites import Sites, needs_own_cluster, quickness
+from indoubt.play.stand_in import may_stand_in, reference_in
 from indoubt.postgres.server import Server
-from indoubt.recording import Recording, Reference
+from indoubt.recording import Recording
 from indoubt.scenario.cases import Case
 from indoubt.waiting import task_group
 
-REPLAYS = 3
 MOST_JOBS = 200
 
 _MEMORY_FOR_A_CASE = 24 * 2**20
 
-_Played = tuple[Recording, Catalog]
+T = TypeVar("T")
 
 
 async def play_all(
@@ -86,109 +86,82 @@ class _Runner:
         tasks: asyncio.TaskGroup,
     ) -> None:
         self._cases = sorted(cases, key=lambda case: (quickness(case), case.file.name, not may_stand_in(case)))
-        self._server = server
-        self._shared = shared
         self._observers = observers
         self._tasks = tasks
-        self._identities = {case.file.name: reference_identity(case.file) for case in cases}
-        self._references: dict[Hashable, asyncio.Task[ReferenceRun | CouldNotJudge]] = {}
-        self._reference_users = Counter(map(self._identity, cases))
-        firsts = {self._identity(case): case for case in reversed(self._cases)}.values()
-        self._stand_ins = set() if observers else set(filter(may_stand_in, firsts))
-        references = (reference_case(case) for case in firsts if case not in self._stand_ins)
-        self._sites = Sites(server, shared, [*references, *([] if observers else cases)])
+        sharing = [case for case in self._cases if self._shares(case)]
+        self._identities = {case.file.name: reference_identity(case.file) for case in sharing}
+        self._references: dict[Hashable, asyncio.Future[ReferenceRun | CouldNotJudge]] = {}
+        self._reference_users = Counter(map(self._identity, sharing))
+        firsts = {self._identity(case): case for case in reversed(sharing)}.values()
+        self._stand_ins = set(filter(may_stand_in, firsts))
+        self._sites = Sites(server, shared, sharing, reference_runs=len(firsts) - len(self._stand_ins))
+        self._player = Player(server, shared.control, self._sites)
 
     async def play(self, jobs: int, done: Callable[[Recording], None]) -> None:
         waiting = iter(self._cases)
 
         async def work() -> None:
             for case in waiting:
-                done(await self._play_with_reference(case))
-                self._reference_users[identity := self._identity(case)] -= 1
-                if not self._reference_users[identity]:
-                    del self._references[identity]
+                done(await self._record(case))
 
         await asyncio.wait([self._tasks.create_task(work()) for _ in range(jobs)])
+
+    def _shares(self, case: Case) -> bool:
+        return not (self._observers or needs_own_cluster(case))
 
     def _identity(self, case: Case) -> Hashable:
         return self._identities[case.file.name]
 
-    async def _play_with_reference(self, case: Case) -> Recording:
-        playing: asyncio.Future[_Played | CouldNotJudge] = asyncio.get_running_loop().create_future()
-        if (identity := self._identity(case)) not in self._references:
-            self._references[identity] = self._tasks.create_task(self._reference(case, playing))
-        # Not as a task, so that the cases queue ahead of the reference runs, which are shorter.
-        playing.set_result(result := await self._try(case))
-        try:
-            run = _checked(await self._references[identity], case)  # what it has to say is nearer the cause
-        except CouldNotJudge as error:
-            return _given_up(case, error)
-        if isinstance(result, CouldNotJudge):
-            return _given_up(case, result)
-        played, _ = result
+    async def _record(self, case: Case) -> Recording:
+        playing = self._play_shared(case) if self._shares(case) else self._player.play_own(case, self._observers)
+        if isinstance(result := await _caught(playing), CouldNotJudge):
+            played = unplayed(case)
+            played.status, played.reason = "skipped" if isinstance(result, Unsupported) else "broken", str(result)
+            return played
+        played, run = result
         played.reference, played.tables = run.reference, run.tables | played.tables
         return played
 
-    async def _try(self, case: Case) -> _Played | CouldNotJudge:
-        try:
-            early = _checked(await self._references[self._identity(case)], case).reference if self._observers else None
-            return await self._play(case, self._observers, early)
-        except ServerFailed:
-            raise
-        except CouldNotJudge as error:
-            return error
-
-    async def _reference(self, case: Case, playing: Awaitable[_Played | CouldNotJudge]) -> ReferenceRun | CouldNotJudge:
-        stands_in = case in self._stand_ins
-        if (
-            stands_in
-            and isinstance(result := await asyncio.shield(playing), tuple)
-            and (first := first_attempts(result[0]))
-        ):
-            played, catalog = first, result[1]
+    async def _play_shared(self, case: Case) -> tuple[Recording, ReferenceRun]:
+        identity = self._identity(case)
+        if case in self._stand_ins:
+            result = await self._stand_in(case)
         else:
-            try:
-                played, catalog = await self._play(reference_case(case), unplanned=stands_in)
-            except ServerFailed:
-                raise
-            except CouldNotJudge as error:
-                return type(error)(f"in the reference run, {error}")
-        run = ReferenceRun.of(played, catalog)
+            if identity not in self._references:
+                self._references[identity] = self._tasks.create_task(_caught(self._player.play_reference(case)))
+            result = await _caught(self._player.play(case))
+        run = await asyncio.shield(self._references[identity])
+        self._sites.templates.release(case.file.setup)
+        self._reference_users[identity] -= 1
+        if not self._reference_users[identity]:
+            del self._references[identity]
+        if isinstance(run, CouldNotJudge):  # what it has to say is nearer the cause
+            raise run
         run.check(case.file)
-        return run
+        if isinstance(result, CouldNotJudge):
+            raise result
+        return result.recording, run
 
-    async def _play(
-        self,
-        case: Case,
-        observers: Sequence[Observer] = (),
-        reference: Reference | None = None,
-        *,
-        unplanned: bool = False,
-    ) -> _Played:
-        for replay in range(REPLAYS + 1):
-            opening = self._sites.open(
-                case, observed=bool(observers), unplanned=unplanned or replay > 0, calm=replay > 1
-            )
-            try:
-                async with opening as (site, on_connection):
-                    return await play_case(case, self._server, site, on_connection, observers, reference), site.catalog
-            except (OutOfOrder, psycopg.OperationalError) as error:
-                if getattr(error, "sqlstate", None):  # the server's own word, such as a full disk
-                    raise
-                # One lost connection is one case's trouble, and a dead server is not.
-                await self._shared.control.run("SELECT")
-                cause = " ".join(str(error).split())
-        raise CouldNotJudge(f"{cause} (played {REPLAYS + 1} times)")
+    async def _stand_in(self, case: Case) -> Played | CouldNotJudge:
+        """Plays the case, and a reference run only if the case turns out not to be one."""
+        pending = self._references[self._identity(case)] = asyncio.get_running_loop().create_future()
+        apart = self._sites.templates.can_do_without(case.file.setup)
+        result = await _caught(self._player.play(case, apart=apart))
+        # Other cases' timers share this thread.
+        if isinstance(result, Played) and (run := await asyncio.to_thread(reference_in, *result)):
+            pending.set_result(run)
+            return result
+        pending.set_result(await _caught(self._player.play_reference(case)))
+        if apart and isinstance(result, Played):  # it must start from the very rows that the reference run did
+            return await _caught(self._player.play(case))
+        return result
 
 
-def _checked(run: ReferenceRun | CouldNotJudge, case: Case) -> ReferenceRun:
-    if isinstance(run, CouldNotJudge):
-        raise run
-    run.check(case.file)
-    return run
-
-
-def _given_up(case: Case, error: CouldNotJudge) -> Recording:
-    played = unplayed(case)
-    played.status, played.reason = "skipped" if isinstance(error, Unsupported) else "broken", str(error)
-    return played
+async def _caught(playing: Awaitable[T]) -> T | CouldNotJudge:
+    """What keeps only this case from being judged."""
+    try:
+        return await playing
+    except ServerFailed:
+        raise
+    except CouldNotJudge as error:
+        return error

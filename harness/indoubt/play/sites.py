@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, closing, nullcontext
 
 from indoubt.database.own import Layout, OwnSite
 from indoubt.database.shared import SharedCluster
@@ -26,53 +26,57 @@ class _Turn:
         self._held = False
 
     async def queue(self) -> None:
-        self.end()
+        self.close()
         await self._starting.acquire()
         self._held = True
         async with self._calm:
             pass
 
-    def end(self) -> None:
+    def close(self) -> None:
         if self._held:
             self._held = False
             self._starting.release()
 
 
 class Sites:
-    def __init__(self, server: Server, shared: SharedCluster, planned: Sequence[Case]) -> None:
+    """With `calm`, no other case starts while that site is in use."""
+
+    def __init__(self, server: Server, shared: SharedCluster, sharing: Sequence[Case], reference_runs: int) -> None:
+        self.templates = Templates(server, shared, (case.file.setup for case in sharing))
         self._server = server
         self._shared = shared
-        self._templates = Templates(server, shared, (c.file.setup for c in planned if not needs_own_cluster(c)))
-        self._mostly_sleep = 2 * sum(quickness(case) < _QUICK for case in planned) > len(planned)
+        self._mostly_sleep = 2 * sum(quickness(case) < _QUICK for case in sharing) > len(sharing) + reference_runs
         self._starting = asyncio.Semaphore(_STARTING_AT_ONCE)
         self._calm = asyncio.Lock()
         self._own_clusters = asyncio.Semaphore(_OWN_CLUSTERS_AT_ONCE)
 
     @asynccontextmanager
-    async def open(
-        self, case: Case, *, observed: bool, unplanned: bool, calm: bool
-    ) -> AsyncIterator[tuple[Site, Callable[[], None]]]:
-        """The site, and what to call once a client has connected. With `calm`, no other case starts while it plays."""
-        scenario, setup = case.file.scenario, case.file.setup
-        turn = _Turn(self._starting, self._calm)
-        async with AsyncExitStack() as stack:
-            stack.callback(turn.end)
-            if observed or needs_own_cluster(case):
-                await stack.enter_async_context(self._own_clusters)
-                layout = Layout(scenario.standby, scenario.upsets, scenario.lookups, scenario.other_database)
-                site: Site = await stack.enter_async_context(OwnSite.open(self._server, setup, layout))
-            else:
-                await turn.queue()
-                database, template = await self._templates.database(setup, unplanned=unplanned)
-                site = await stack.enter_async_context(self._shared.occupy(database, template))
-                if self._mostly_sleep:
-                    # No quick cases are there to fill the last sleeps. So all the databases are made first, and then
-                    # the cases start close together and fill each other's.
+    async def own(self, case: Case, *, calm: bool) -> AsyncIterator[OwnSite]:
+        scenario = case.file.scenario
+        layout = Layout(scenario.standby, scenario.upsets, scenario.lookups, scenario.other_database)
+        async with (
+            self._own_clusters,
+            OwnSite.open(self._server, case.file.setup, layout) as site,
+            self._calm if calm else nullcontext(),
+        ):
+            yield site
+
+    @asynccontextmanager
+    async def shared(self, case: Case, *, apart: bool, calm: bool) -> AsyncIterator[tuple[Site, Callable[[], None]]]:
+        """The site, and what to call once a client has connected. With `apart`, it is no copy of the template."""
+        setup = case.file.setup
+        with closing(_Turn(self._starting, self._calm)) as turn:
+            await turn.queue()
+            template = None if apart else await self.templates.template(setup)
+            name = await (self._shared.copy(template) if template else self.templates.build_apart(setup))
+            async with self._shared.occupy(name, template) as site:
+                # With few quick cases to fill the last sleeps, the databases are made first. The cases then start
+                # close together and fill each other's. A lease that the set-up took could run out meanwhile.
+                if self._mostly_sleep and not setup.reads_the_clock:
                     await turn.queue()
-                await self._shared.give_slot(site)
-            if calm:
-                await stack.enter_async_context(self._calm)
-            yield site, turn.end
+                await self._shared.give_slot(site, built_here=apart)
+                async with self._calm if calm else nullcontext():
+                    yield site, turn.close
 
 
 def needs_own_cluster(case: Case) -> bool:

@@ -1,0 +1,64 @@
+"""A case and its reference run start from the same rows, even if the set-up makes other ids each time it runs."""
+
+import pytest
+
+from indoubt.errors import OutOfOrder
+from indoubt.play import player
+from support.playing import outcomes, play
+
+SETUP = """
+          CREATE TABLE jobs (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), name text, status text, runs int);
+          INSERT INTO jobs (name, status, runs) VALUES ('a', 'new', 0), ('b', 'new', 0);
+"""
+# Running it again leaves the row as it was meant to be.
+HARMLESS = "sql: [UPDATE jobs SET status = 'running', UPDATE jobs SET status = 'done']"
+# As many updates as were meant, but both of one row.
+HARMFUL = """sql: [UPDATE jobs SET runs = runs + 1 WHERE name = 'a', UPDATE jobs SET runs = runs + 1 WHERE name = 'b']
+            reworded: UPDATE jobs SET runs = runs + 1 WHERE name = 'a'"""
+
+
+def scenario(intent, fault, callers="retry", more=""):
+    return f"""
+        title: t
+        setup: |{SETUP}{more}
+        configs: [default]
+        callers: [{callers}]
+        intents:
+          it:
+            {intent}
+            faults: [{fault}]
+    """
+
+
+@pytest.mark.parametrize("fault", ["drop-reply", "crash"])
+def test_a_retry_that_changes_nothing_in_the_end_is_no_duplicate(tmp_path, fault):
+    [recording] = play(tmp_path, it=scenario(HARMLESS, fault)).values()
+    assert len(recording.transactions) == 4
+    assert outcomes(recording) == {"it": "once"}
+
+
+@pytest.mark.parametrize("fault", ["drop-reply", "crash"])
+def test_one_row_changed_twice_is_a_duplicate(tmp_path, fault):
+    [recording] = play(tmp_path, it=scenario(HARMFUL, f"{{kind: {fault}, at: 1}}")).values()
+    assert outcomes(recording) == {"it": "duplicate"}
+
+
+def test_a_replay_starts_from_those_rows_too(tmp_path, monkeypatch):
+    play_case, disturbed = player.play_case, set()
+
+    async def out_of_order_once(case, *rest, **options):
+        played = await play_case(case, *rest, **options)
+        if case.digest and case.id not in disturbed:
+            disturbed.add(case.id)
+            raise OutOfOrder("as on a busy machine")
+        return played
+
+    monkeypatch.setattr(player, "play_case", out_of_order_once)
+    played = play(tmp_path, it=scenario(HARMFUL, "{kind: drop-reply, at: 1}", "retry, no-retry"))
+    assert len(disturbed) == 2
+    assert outcomes(played["it/retry/default"]) == {"it": "duplicate"}
+
+
+def test_a_set_up_that_cannot_run_twice_does_not(tmp_path):
+    [recording] = play(tmp_path, it=scenario(HARMLESS, "drop-reply", more="          CREATE DATABASE reports")).values()
+    assert outcomes(recording) == {"it": "once"}
