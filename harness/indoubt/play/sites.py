@@ -65,16 +65,19 @@ class Sites:
     async def shared(self, case: Case, *, apart: bool, calm: bool) -> AsyncIterator[tuple[Site, Callable[[], None]]]:
         """The site, and what to call once a client has connected. With `apart`, it is no copy of the template."""
         setup = case.file.setup
+        # With few quick cases to fill the last sleeps, all get their databases, then their slots, and only then start.
+        # That way they fill each other's. But a lease that the set-up took could run out meanwhile.
+        in_step = self._mostly_sleep and not setup.reads_the_clock
         with closing(_Turn(self._starting, self._calm)) as turn:
             await turn.queue()
             template = None if apart else await self.templates.template(setup)
             name = await (self._shared.copy(template) if template else self.templates.build_apart(setup))
             async with self._shared.occupy(name, template) as site:
-                # With few quick cases to fill the last sleeps, the databases are made first. The cases then start
-                # close together and fill each other's. A lease that the set-up took could run out meanwhile.
-                if self._mostly_sleep and not setup.reads_the_clock:
+                if in_step:
                     await turn.queue()
                 await self._shared.give_slot(site, built_here=apart)
+                if in_step:
+                    await turn.queue()
                 async with self._calm if calm else nullcontext():
                     yield site, turn.close
 
