@@ -62,3 +62,29 @@ def test_a_replay_starts_from_those_rows_too(tmp_path, monkeypatch):
 def test_a_set_up_that_cannot_run_twice_does_not(tmp_path):
     [recording] = play(tmp_path, it=scenario(HARMLESS, "drop-reply", more="          CREATE DATABASE reports")).values()
     assert outcomes(recording) == {"it": "once"}
+
+
+def test_the_reference_run_leaves_nothing_in_a_case_s_own_cluster(tmp_path):
+    intent = "sql: [CREATE ROLE carol, UPDATE jobs SET runs = runs + 1]"
+    [recording] = play(tmp_path, it=scenario(intent, "{kind: crash, when: before, at: 1}")).values()
+    assert outcomes(recording) == {"it": "once"}
+
+
+def test_the_reference_run_waits_for_no_standby(tmp_path):
+    intent = "sql: [SET synchronous_commit = remote_apply, UPDATE jobs SET runs = runs + 1]"
+    text = scenario(intent, "failover", more="        standby: [synchronous]\n        deadline: 10s")
+    [recording] = play(tmp_path, it=text).values()
+    assert outcomes(recording) == {"it": "duplicate"}
+
+
+def test_a_copy_keeps_the_database_s_owner_and_settings(tmp_path):
+    more = """
+          CREATE ROLE app; GRANT ALL ON jobs TO app; REVOKE ALL ON SCHEMA public FROM PUBLIC;
+          ALTER DATABASE :DBNAME OWNER TO app; ALTER DATABASE :DBNAME SET app.step = 5;
+    """
+    intent = "sql: [SET ROLE app, UPDATE jobs SET runs = runs + current_setting('app.step')::int]"
+    played = play(tmp_path, it=scenario(intent, "drop-reply", "retry, no-retry", more))
+    assert {id: outcomes(recording)["it"] for id, recording in played.items()} == {
+        "it/retry/default": "duplicate",
+        "it/no-retry/default": "in-doubt",
+    }

@@ -53,10 +53,6 @@ async def fetch(connection: Connection, sql: str) -> list[tuple[Any, ...]]:
     return await cursor.fetchall() if cursor.pgresult and cursor.pgresult.ntuples else []
 
 
-def oid_of(database: str) -> str:
-    return f"(SELECT oid FROM pg_database WHERE datname = '{database}')"
-
-
 class Origin(NamedTuple):
     """A replication origin. One backend holds it at a time, and it marks that backend's commits."""
 
@@ -76,11 +72,11 @@ class Control:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, node: Node, database: str = "postgres") -> AsyncIterator[Self]:
+    async def open(cls, node: Node) -> AsyncIterator[Self]:
         async with AsyncExitStack() as stack:
-            commands = await connect(node, database)
+            commands = await connect(node)
             stack.push_async_callback(commands.close)
-            activity = Activity(await connect(node, database))
+            activity = Activity(await connect(node))
             stack.push_async_callback(activity.close)
             yield cls(node, commands, activity)
 
@@ -106,13 +102,6 @@ class Control:
         await connection.close()
         if pid:
             await self.activity.when(pid, has_exited)
-
-    async def copy_settings(self, source: str, target: str) -> None:
-        """Those of ALTER DATABASE ... SET, which a copy does not inherit."""
-        await self.run(
-            f"INSERT INTO pg_db_role_setting SELECT {oid_of(target)}, setrole, setconfig "
-            f"FROM pg_db_role_setting WHERE setdatabase = {oid_of(source)}"
-        )
 
     async def lease_origin(self) -> Origin:
         if self._free_origins:

@@ -22,7 +22,7 @@ from indoubt.recording import Transaction
 StandbyState = Literal["streaming", "paused", "cut-off", "synchronous"]
 Lookups = Literal["authority", "standby", "superseded", "older-copy", "other-database"]
 
-_NAME, _OTHER, _REHEARSAL = "postgres", "other", "rehearsal"
+_NAME, _OTHER = "postgres", "other"
 _SETTINGS = {
     "shared_buffers": "8MB",
     "max_connections": "80",
@@ -45,11 +45,15 @@ class Layout:
     lookups: Lookups = "authority"
     other_database: str = ""
     """SQL that runs after the set-up in the other database alone."""
+    rehearsed: bool = False
+    """Whether there is to be a `rehearsal`."""
 
     @property
     def nodes(self) -> int:
         spare = bool(self.standby) and ("failover" not in self.upsets or "restore" in self.upsets)
-        return 1 + spare + sum(upset != "crash" for upset in self.upsets) + (self.lookups == "older-copy")
+        return (
+            1 + spare + sum(upset != "crash" for upset in self.upsets) + (self.lookups == "older-copy") + self.rehearsed
+        )
 
 
 class OwnSite(Site):
@@ -63,38 +67,25 @@ class OwnSite(Site):
         self._elsewhere: Database | None = None
         self._backups: list[Node] = []
         self._first_xid = 0
+        self.rehearsal: OwnSite | None = None
+        """A copy of the whole cluster as the set-up left it, for the reference run."""
 
     @classmethod
     @asynccontextmanager
     async def open(cls, server: Server, setup: SetUp, layout: Layout) -> AsyncIterator[Self]:
-        """Use its `rehearsal`, and then `lay_out`."""
         settings = _SETTINGS | ({"synchronous_standby_names": "*"} if "synchronous" in layout.standby else {})
         async with AsyncExitStack() as stack:
             node = await stack.enter_async_context(server.cluster(settings, layout.nodes))
-            async with Control.open(node) as builder:
-                await create_roles(server, builder)
-                name, catalog = await _set_up(server, builder, _NAME, setup)
-                other = None
-                if layout.lookups == "other-database":
-                    extra = replace(setup.scripts[-1], text=layout.other_database)
-                    other, _ = await _set_up(server, builder, _OTHER, replace(setup, scripts=(*setup.scripts, extra)))
-            control = await stack.enter_async_context(Control.open(node, "template1"))  # out of the way of the copy
-            await control.run(f"CREATE DATABASE {_REHEARSAL} TEMPLATE {name} STRATEGY FILE_COPY")
-            await control.copy_settings(name, _REHEARSAL)
+            control = await stack.enter_async_context(Control.open(node))
+            await create_roles(server, control)
+            name, catalog = await _set_up(server, control, _NAME, setup)
             site = cls(await stack.enter_async_context(Database.open(control, name)), catalog, layout, stack)
-            if other:
+            if layout.lookups == "other-database":
+                extra = replace(setup.scripts[-1], text=layout.other_database)
+                other, _ = await _set_up(server, control, _OTHER, replace(setup, scripts=(*setup.scripts, extra)))
                 site._elsewhere = await stack.enter_async_context(Database.open(control, other))
+            await site._lay_out()
             yield site
-
-    @asynccontextmanager
-    async def rehearsal(self) -> AsyncIterator[Site]:
-        """A copy for the reference run. Another build of the set-up might hold other ids and times."""
-        control = self.database.control
-        async with Database.open(control, _REHEARSAL) as database:
-            await database.run(f"SELECT pg_create_logical_replication_slot('{_REHEARSAL}', 'test_decoding')")
-            yield Site(database, _REHEARSAL, self.catalog)
-            await control.disconnect(database.admin)
-        await control.run(f"DROP DATABASE {_REHEARSAL} WITH (FORCE)")
 
     async def authority(self) -> Database:
         async with self._switching:
@@ -123,20 +114,26 @@ class OwnSite(Site):
                     await self.database.terminate(link.pid)
             await asyncio.wait([settling], timeout=0.02)
 
-    async def lay_out(self) -> None:
+    async def _lay_out(self) -> None:
         node = self.database.node
+        if self._layout.rehearsed:
+            self.rehearsal = OwnSite(await self._run_copy(), self.catalog, Layout(), self._stack)
+            await self.rehearsal._lay_out()
         if "synchronous" in self._standby_state:
             await self.database.run(f"ALTER DATABASE {self.database.name} SET synchronous_commit = on")
         for _ in range(self._layout.upsets.count("restore")):
             self._backups.append(await node.copy(standby=False, settings=_ALONE))
         if self._layout.lookups == "older-copy":
-            copy = await node.copy(standby=False, settings=_ALONE)
-            await copy.start()
-            self._elsewhere = await self._attach(copy)
+            self._elsewhere = await self._run_copy()
         if self._standby_state:
             self._standby = await self._attach(await node.copy(standby=True, settings=_ALONE))
             await self._hinder(self._standby.control)
         await self._new_slot()
+
+    async def _run_copy(self) -> Database:
+        copy = await self.database.node.copy(standby=False, settings=_ALONE)
+        await copy.start()
+        return await self._attach(copy)
 
     async def _hinder(self, standby: Control) -> None:
         if "paused" in self._standby_state:

@@ -28,9 +28,11 @@ ALTER EVENT TRIGGER indoubt_drop ENABLE ALWAYS;
 _ERROR = re.compile(r"^psql:(.*?):(\d+): (?:(?:ERROR|FATAL):  (\w{5}): |error: )(.*)", re.MULTILINE)
 _ROLE_EXISTS = re.compile(r'role ".*" already exists')
 _ROLE_MISSING = re.compile(r'role "(.*)" does not exist')
-# Either may be so of a file that a script includes.
-_MAKES_IN_THE_CLUSTER = re.compile(r"\\i|\bCREATE\s+(DATABASE|TABLESPACE)\b", re.IGNORECASE)
-_CLOCK = re.compile(r"\\i|\bnow\b|_timestamp\s*\(|\b(current_|local)time|\btimeofday\b", re.IGNORECASE)
+# A script that includes a file, or runs a command, may do anything.
+_OPAQUE = re.compile(r"\\(i|!|copy)|`")
+_MAKES_IN_THE_CLUSTER = re.compile(r"\bCREATE\s+(DATABASE|TABLESPACE|SUBSCRIPTION)|\bpg_\w*create|\bPREPARE\b", re.I)
+_CLOCK = re.compile(r"\bnow\b|_timestamp\s*\(|\b(current_|local)time|\btimeofday\b", re.I)
+_CHANCE = re.compile(r"random|uuid\w*\s*\(|gen_salt|txid_current|pg_current_xact_id", re.I)
 _STILL_OPEN = "indoubt: a transaction is still open"
 _EPILOGUE = f"\n;\nSELECT now() <> statement_timestamp() AS open \\gset\n\\if :open\n\\warn {_STILL_OPEN}\n\\endif\n"
 
@@ -56,11 +58,19 @@ class SetUp:
     @property
     def can_run_again(self) -> bool:
         """In another database of the same cluster."""
-        return not any(_MAKES_IN_THE_CLUSTER.search(script.text) for script in self.scripts)
+        return not self._may_hold(_MAKES_IN_THE_CLUSTER)
 
     @property
     def reads_the_clock(self) -> bool:
-        return any(_CLOCK.search(script.text) for script in self.scripts)
+        return self._may_hold(_CLOCK)
+
+    @property
+    def may_vary(self) -> bool:
+        """Whether two builds may hold different rows."""
+        return self.reads_the_clock or self._may_hold(_CHANCE)
+
+    def _may_hold(self, words: re.Pattern[str]) -> bool:
+        return any(words.search(script.text) or _OPAQUE.search(script.text) for script in self.scripts)
 
 
 class MissingRoles(Exception):

@@ -11,7 +11,7 @@ import psycopg
 from psycopg import sql
 
 from indoubt.database.catalog import Catalog
-from indoubt.database.control import Connection, Control, connect, fetch, oid_of
+from indoubt.database.control import Connection, Control, connect, fetch
 from indoubt.database.database import Database
 from indoubt.database.setup import CONFIRM_ROLE, MissingRoles, create_roles, install_helpers, watch
 from indoubt.database.site import FLUSH, Site
@@ -35,14 +35,25 @@ SELECT datname, oid, NOT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE da
        AND NOT EXISTS (SELECT FROM pg_ls_dir('base/' || oid, true, false) file WHERE right(file, 5) = '_init')
 FROM pg_database d WHERE datname = ANY ({names})
 """
+_ALTERED = """
+SELECT datdba <> 'postgres'::regrole OR datacl IS NOT NULL OR oid IN (SELECT setdatabase FROM pg_db_role_setting)
+FROM pg_database WHERE datname = '{name}'
+"""
+_INHERIT = """
+WITH pair AS (
+    UPDATE pg_database copy SET datdba = source.datdba, datacl = source.datacl FROM pg_database source
+    WHERE copy.datname = '{copy}' AND source.datname = '{source}' RETURNING copy.oid AS copy, source.oid AS source
+)
+INSERT INTO pg_db_role_setting SELECT copy, setrole, setconfig FROM pair JOIN pg_db_role_setting ON setdatabase = source
+"""
 
 
 @dataclass(frozen=True)
 class Template:
     name: str
     catalog: Catalog
-    has_settings: bool
-    """Whether the set-up ran ALTER DATABASE ... SET."""
+    altered: bool
+    """Whether the set-up gave the database settings, an owner or rights, which a copy does not inherit."""
 
 
 class SharedCluster:
@@ -95,8 +106,8 @@ class SharedCluster:
         name = await self.build(set_up)
         async with self.control.visit(name) as connection:
             catalog = await watch(connection)
-        settings = await self.control.run(f"SELECT FROM pg_db_role_setting WHERE setdatabase = {oid_of(name)}")
-        return Template(name, catalog, bool(settings))
+        [(altered,)] = await self.control.run(_ALTERED.format(name=name))
+        return Template(name, catalog, altered)
 
     @asynccontextmanager
     async def site(self, template: Template) -> AsyncIterator[Site]:
@@ -106,8 +117,8 @@ class SharedCluster:
 
     async def copy(self, template: Template) -> str:
         name = await self._copy(template.name)
-        if template.has_settings:
-            await self.control.copy_settings(template.name, name)
+        if template.altered:
+            await self.control.run(_INHERIT.format(source=template.name, copy=name))
         return name
 
     @asynccontextmanager

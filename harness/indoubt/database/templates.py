@@ -30,7 +30,7 @@ class Templates:
         """Whether its one user may play in a build of its own, and have a template built later if it needs one."""
         return self._users[setup.identity] == 1 and setup.identity not in self._built and setup.can_run_again
 
-    async def build_apart(self, setup: SetUp) -> str:
+    async def build_in_place(self, setup: SetUp) -> str:
         return await self._cluster.build(self._filler(setup))
 
     def release(self, setup: SetUp) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from itertools import chain
 from operator import attrgetter
@@ -42,11 +42,11 @@ async def play_case(
     server: Server,
     site: Site,
     observers: Sequence[Observer] = (),
-    reference: Reference | None = None,
+    reference: Callable[[], Awaitable[Reference]] | None = None,
     *,
     on_connection: Callable[[], None] = lambda: None,
 ) -> Recording:
-    """Observers are shown the recording while its database lives, so with them the reference run must come first."""
+    """Observers are shown the recording while its database lives, so with them it waits for its `reference`."""
     scenario = case.file.scenario
     async with AsyncExitStack() as stack:
         dsn = site.database.url()
@@ -63,7 +63,7 @@ async def play_case(
             for session in chain(*stage.pools.values()):
                 session.release()
         played = await _record(stage, intents)
-        played.reference = reference
+        played.reference = await reference() if reference else None
         played.live = {name: await ask(played, site.database.url()) for name, ask in askers.items()}
         return played
 

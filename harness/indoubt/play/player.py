@@ -1,21 +1,22 @@
 """Plays one case or reference run on a site of its own, and plays it again if its events came out of order."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import psycopg
 
 from indoubt.database.catalog import Catalog
 from indoubt.database.control import Control
+from indoubt.database.site import Site
 from indoubt.errors import CouldNotJudge, OutOfOrder, ServerFailed
 from indoubt.play.case import play_case
 from indoubt.play.observer import Observer
 from indoubt.play.reference import ReferenceRun, reference_case
 from indoubt.play.sites import Sites
 from indoubt.postgres.server import Server
-from indoubt.recording import Recording
+from indoubt.recording import Recording, Reference
 from indoubt.scenario.cases import Case
+from indoubt.waiting import task_group
 
 REPLAYS = 3
 
@@ -28,37 +29,53 @@ class Played(NamedTuple):
 
 
 class Player:
-    def __init__(self, server: Server, control: Control, sites: Sites) -> None:
+    def __init__(self, server: Server, control: Control, sites: Sites, observers: Sequence[Observer]) -> None:
         self._server = server
         self._control = control
         self._sites = sites
+        self._observers = observers
 
-    async def play(self, case: Case, *, apart: bool = False) -> Played:
-        """On the shared cluster."""
-
+    async def play_shared(self, case: Case, *, in_place: bool = False) -> Played:
         async def once(calm: bool) -> Played:
-            async with self._sites.shared(case, apart=apart, calm=calm) as (site, on_connection):
+            async with self._sites.shared(case, in_place=in_place, calm=calm) as (site, on_connection):
                 return Played(await play_case(case, self._server, site, on_connection=on_connection), site.catalog)
 
         return await self._replaying(once)
 
     async def play_reference(self, case: Case) -> ReferenceRun:
-        with _in_the_reference_run():
-            run = ReferenceRun.of(*await self.play(reference_case(case)))
-        run.check(case.file)
-        return run
+        return await _reference_run(case, self.play_shared(reference_case(case)))
 
-    async def play_own(self, case: Case, observers: Sequence[Observer]) -> tuple[Recording, ReferenceRun]:
-        async def once(calm: bool) -> tuple[Recording, ReferenceRun]:
-            async with self._sites.own(case, calm=calm) as site:
-                with _in_the_reference_run():
-                    async with site.rehearsal() as copy:
-                        run = ReferenceRun.of(await play_case(reference_case(case), self._server, copy), copy.catalog)
-                run.check(case.file)
-                await site.lay_out()
-                return await play_case(case, self._server, site, observers, run.reference), run
+    async def play_own(self, case: Case, reference: Callable[[], Awaitable[ReferenceRun]]) -> Played:
+        async def once(calm: bool) -> Played:
+            async with self._sites.own(case, rehearsed=False, calm=calm) as site:
+                return await self._play_on(site, case, reference)
 
         return await self._replaying(once)
+
+    async def play_rehearsed(self, case: Case) -> tuple[Recording, ReferenceRun]:
+        """On a cluster of its own, while its reference run plays on a copy of that."""
+
+        async def rehearse(copy: Site) -> Played:
+            return Played(await play_case(reference_case(case), self._server, copy), copy.catalog)
+
+        async def once(calm: bool) -> tuple[Recording, ReferenceRun]:
+            async with self._sites.own(case, rehearsed=True, calm=calm) as site, task_group() as tasks:
+                assert site.rehearsal
+                run = tasks.create_task(_reference_run(case, rehearse(site.rehearsal)))
+                try:
+                    return (await self._play_on(site, case, lambda: run)).recording, await run
+                except CouldNotJudge:
+                    await run  # what it has to say is nearer the cause
+                    raise
+
+        return await self._replaying(once)
+
+    async def _play_on(self, site: Site, case: Case, run: Callable[[], Awaitable[ReferenceRun]]) -> Played:
+        async def reference() -> Reference:
+            return (await run()).reference
+
+        played = await play_case(case, self._server, site, self._observers, reference if self._observers else None)
+        return Played(played, site.catalog)
 
     async def _replaying(self, once: Callable[[bool], Awaitable[T]]) -> T:
         for replay in range(REPLAYS + 1):
@@ -73,11 +90,12 @@ class Player:
         raise CouldNotJudge(f"{cause} (played {REPLAYS + 1} times)")
 
 
-@contextmanager
-def _in_the_reference_run() -> Iterator[None]:
+async def _reference_run(case: Case, playing: Awaitable[Played]) -> ReferenceRun:
     try:
-        yield
+        run = ReferenceRun.of(*await playing)
     except ServerFailed:
         raise
     except CouldNotJudge as error:
         raise type(error)(f"in the reference run, {error}") from None
+    run.check(case.file)
+    return run

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import psutil
@@ -15,7 +16,7 @@ from indoubt.play.case import unplayed
 from indoubt.play.observer import Observer
 from indoubt.play.player import Played, Player
 from indoubt.play.reference import ReferenceRun, reference_identity
-from indoubt.play.sites import Sites, needs_own_cluster, quickness
+from indoubt.play.sites import Sites, commits_in_two_phases, needs_own_cluster, quickness
 from indoubt.play.stand_in import may_stand_in, reference_in
 from indoubt.postgres.server import Server
 from indoubt.recording import Recording
@@ -88,14 +89,14 @@ class _Runner:
         self._cases = sorted(cases, key=lambda case: (quickness(case), case.file.name, not may_stand_in(case)))
         self._observers = observers
         self._tasks = tasks
-        sharing = [case for case in self._cases if self._shares(case)]
+        sharing = [case for case in self._cases if not self._rehearses(case)]
         self._identities = {case.file.name: reference_identity(case.file) for case in sharing}
         self._references: dict[Hashable, asyncio.Future[ReferenceRun | CouldNotJudge]] = {}
         self._reference_users = Counter(map(self._identity, sharing))
         firsts = {self._identity(case): case for case in reversed(sharing)}.values()
-        self._stand_ins = set(filter(may_stand_in, firsts))
+        self._stand_ins = {case for case in firsts if may_stand_in(case) and not self._has_own_cluster(case)}
         self._sites = Sites(server, shared, sharing, reference_runs=len(firsts) - len(self._stand_ins))
-        self._player = Player(server, shared.control, self._sites)
+        self._player = Player(server, shared.control, self._sites, observers)
 
     async def play(self, jobs: int, done: Callable[[Recording], None]) -> None:
         waiting = iter(self._cases)
@@ -106,14 +107,18 @@ class _Runner:
 
         await asyncio.wait([self._tasks.create_task(work()) for _ in range(jobs)])
 
-    def _shares(self, case: Case) -> bool:
-        return not (self._observers or needs_own_cluster(case))
+    def _has_own_cluster(self, case: Case) -> bool:
+        return bool(self._observers) or needs_own_cluster(case)
+
+    def _rehearses(self, case: Case) -> bool:
+        """Whether a reference run on the shared cluster will not do."""
+        return commits_in_two_phases(case) or (self._has_own_cluster(case) and case.file.setup.may_vary)
 
     def _identity(self, case: Case) -> Hashable:
         return self._identities[case.file.name]
 
     async def _record(self, case: Case) -> Recording:
-        playing = self._play_shared(case) if self._shares(case) else self._player.play_own(case, self._observers)
+        playing = self._player.play_rehearsed(case) if self._rehearses(case) else self._play_with_reference(case)
         if isinstance(result := await _caught(playing), CouldNotJudge):
             played = unplayed(case)
             played.status, played.reason = "skipped" if isinstance(result, Unsupported) else "broken", str(result)
@@ -122,38 +127,48 @@ class _Runner:
         played.reference, played.tables = run.reference, run.tables | played.tables
         return played
 
-    async def _play_shared(self, case: Case) -> tuple[Recording, ReferenceRun]:
-        identity = self._identity(case)
+    async def _play_with_reference(self, case: Case) -> tuple[Recording, ReferenceRun]:
         if case in self._stand_ins:
             result = await self._stand_in(case)
         else:
-            if identity not in self._references:
+            if (identity := self._identity(case)) not in self._references:
                 self._references[identity] = self._tasks.create_task(_caught(self._player.play_reference(case)))
-            result = await _caught(self._player.play(case))
-        run = await asyncio.shield(self._references[identity])
-        self._sites.templates.release(case.file.setup)
-        self._reference_users[identity] -= 1
-        if not self._reference_users[identity]:
-            del self._references[identity]
-        if isinstance(run, CouldNotJudge):  # what it has to say is nearer the cause
-            raise run
-        run.check(case.file)
+            own = self._has_own_cluster(case)
+            result = await _caught(
+                self._player.play_own(case, partial(self._reference, case)) if own else self._player.play_shared(case)
+            )
+        try:
+            run = await self._reference(case)  # what it has to say is nearer the cause
+        finally:
+            self._release(case)
         if isinstance(result, CouldNotJudge):
             raise result
         return result.recording, run
 
+    async def _reference(self, case: Case) -> ReferenceRun:
+        if isinstance(run := await asyncio.shield(self._references[self._identity(case)]), CouldNotJudge):
+            raise run
+        run.check(case.file)
+        return run
+
+    def _release(self, case: Case) -> None:
+        self._sites.templates.release(case.file.setup)
+        self._reference_users[identity := self._identity(case)] -= 1
+        if not self._reference_users[identity]:
+            del self._references[identity]
+
     async def _stand_in(self, case: Case) -> Played | CouldNotJudge:
         """Plays the case, and a reference run only if the case turns out not to be one."""
         pending = self._references[self._identity(case)] = asyncio.get_running_loop().create_future()
-        apart = self._sites.templates.can_do_without(case.file.setup)
-        result = await _caught(self._player.play(case, apart=apart))
+        in_place = self._sites.templates.can_do_without(case.file.setup)
+        result = await _caught(self._player.play_shared(case, in_place=in_place))
         # Other cases' timers share this thread.
         if isinstance(result, Played) and (run := await asyncio.to_thread(reference_in, *result)):
             pending.set_result(run)
             return result
         pending.set_result(await _caught(self._player.play_reference(case)))
-        if apart and isinstance(result, Played):  # it must start from the very rows that the reference run did
-            return await _caught(self._player.play(case))
+        if in_place and isinstance(result, Played):  # it must start from the very rows that the reference run did
+            return await _caught(self._player.play_shared(case))
         return result
 
 

@@ -51,9 +51,9 @@ class Sites:
         self._own_clusters = asyncio.Semaphore(_OWN_CLUSTERS_AT_ONCE)
 
     @asynccontextmanager
-    async def own(self, case: Case, *, calm: bool) -> AsyncIterator[OwnSite]:
+    async def own(self, case: Case, *, rehearsed: bool, calm: bool) -> AsyncIterator[OwnSite]:
         scenario = case.file.scenario
-        layout = Layout(scenario.standby, scenario.upsets, scenario.lookups, scenario.other_database)
+        layout = Layout(scenario.standby, scenario.upsets, scenario.lookups, scenario.other_database, rehearsed)
         async with (
             self._own_clusters,
             OwnSite.open(self._server, case.file.setup, layout) as site,
@@ -62,20 +62,20 @@ class Sites:
             yield site
 
     @asynccontextmanager
-    async def shared(self, case: Case, *, apart: bool, calm: bool) -> AsyncIterator[tuple[Site, Callable[[], None]]]:
-        """The site, and what to call once a client has connected. With `apart`, it is no copy of the template."""
+    async def shared(self, case: Case, *, in_place: bool, calm: bool) -> AsyncIterator[tuple[Site, Callable[[], None]]]:
+        """The site, and what to call once a client has connected. `in_place` is a build, and no copy."""
         setup = case.file.setup
         # With few quick cases to fill the last sleeps, all get their databases, then their slots, and only then start.
         # That way they fill each other's. But a lease that the set-up took could run out meanwhile.
         in_step = self._mostly_sleep and not setup.reads_the_clock
         with closing(_Turn(self._starting, self._calm)) as turn:
             await turn.queue()
-            template = None if apart else await self.templates.template(setup)
-            name = await (self._shared.copy(template) if template else self.templates.build_apart(setup))
+            template = None if in_place else await self.templates.template(setup)
+            name = await (self._shared.copy(template) if template else self.templates.build_in_place(setup))
             async with self._shared.occupy(name, template) as site:
                 if in_step:
                     await turn.queue()
-                await self._shared.give_slot(site, built_here=apart)
+                await self._shared.give_slot(site, built_here=in_place)
                 if in_step:
                     await turn.queue()
                 async with self._calm if calm else nullcontext():
@@ -84,9 +84,12 @@ class Sites:
 
 def needs_own_cluster(case: Case) -> bool:
     scenario = case.file.scenario
-    statements = (statement for intent in scenario.intents.values() for statement in (*intent.sql, *intent.reworded))
-    two_phase = is_two_phase(statement.sql or "" for statement in statements)
-    return bool(two_phase or scenario.standby or scenario.upsets or scenario.lookups != "authority")
+    return bool(commits_in_two_phases(case) or scenario.standby or scenario.upsets or scenario.lookups != "authority")
+
+
+def commits_in_two_phases(case: Case) -> bool:
+    intents = case.file.scenario.intents.values()
+    return is_two_phase(statement.sql or "" for intent in intents for statement in (*intent.sql, *intent.reworded))
 
 
 def quickness(case: Case) -> int:
