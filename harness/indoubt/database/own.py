@@ -51,9 +51,8 @@ class Layout:
     @property
     def nodes(self) -> int:
         spare = bool(self.standby) and ("failover" not in self.upsets or "restore" in self.upsets)
-        return (
-            1 + spare + sum(upset != "crash" for upset in self.upsets) + (self.lookups == "older-copy") + self.rehearsed
-        )
+        copies = (self.lookups == "older-copy") + self.rehearsed
+        return 1 + spare + sum(upset != "crash" for upset in self.upsets) + copies
 
 
 class OwnSite(Site):
