@@ -15,9 +15,10 @@ from indoubt.play.job import Job
 from indoubt.play.observer import Observer
 from indoubt.play.probes import read_probes
 from indoubt.play.provider import Provider
+from indoubt.play.reference import ReferenceRun
 from indoubt.play.stage import Stage
 from indoubt.postgres.server import Server
-from indoubt.recording import FORMAT, Change, Recording, Reference, Transaction
+from indoubt.recording import FORMAT, Change, Recording, Transaction
 from indoubt.scenario.cases import Case
 from indoubt.scenario.fields import Cue
 from indoubt.waiting import task_group
@@ -42,7 +43,7 @@ async def play_case(
     server: Server,
     site: Site,
     observers: Sequence[Observer] = (),
-    reference: Callable[[], Awaitable[Reference]] | None = None,
+    reference: Callable[[], Awaitable[ReferenceRun]] | None = None,
     *,
     on_connection: Callable[[], None] = lambda: None,
 ) -> Recording:
@@ -63,7 +64,8 @@ async def play_case(
             for session in chain(*stage.pools.values()):
                 session.release()
         played = await _record(stage, intents)
-        played.reference = await reference() if reference else None
+        if observers and reference:
+            played.reference = (await reference()).reference
         played.live = {name: await ask(played, site.database.url()) for name, ask in askers.items()}
         return played
 

@@ -14,7 +14,7 @@ from indoubt.play.observer import Observer
 from indoubt.play.reference import ReferenceRun, reference_case
 from indoubt.play.sites import Sites
 from indoubt.postgres.server import Server
-from indoubt.recording import Recording, Reference
+from indoubt.recording import Recording
 from indoubt.scenario.cases import Case
 from indoubt.waiting import task_group
 
@@ -48,7 +48,7 @@ class Player:
     async def play_own(self, case: Case, reference: Callable[[], Awaitable[ReferenceRun]]) -> Played:
         async def once(calm: bool) -> Played:
             async with self._sites.own(case, rehearsed=False, calm=calm) as site:
-                return await self._play_on(site, case, reference)
+                return Played(await play_case(case, self._server, site, self._observers, reference), site.catalog)
 
         return await self._replaying(once)
 
@@ -63,19 +63,12 @@ class Player:
                 assert site.rehearsal
                 run = tasks.create_task(_reference_run(case, rehearse(site.rehearsal)))
                 try:
-                    return (await self._play_on(site, case, lambda: run)).recording, await run
+                    return await play_case(case, self._server, site, self._observers, lambda: run), await run
                 except CouldNotJudge:
                     await run  # what it has to say is nearer the cause
                     raise
 
         return await self._replaying(once)
-
-    async def _play_on(self, site: Site, case: Case, run: Callable[[], Awaitable[ReferenceRun]]) -> Played:
-        async def reference() -> Reference:
-            return (await run()).reference
-
-        played = await play_case(case, self._server, site, self._observers, reference if self._observers else None)
-        return Played(played, site.catalog)
 
     async def _replaying(self, once: Callable[[bool], Awaitable[T]]) -> T:
         for replay in range(REPLAYS + 1):
