@@ -10,7 +10,8 @@ from pathlib import Path
 from indoubt import bundled
 
 TESTS = {
-    "truth": ["tests/truth/test_judge.py", "tests/truth/test_attribution.py"],
+    "truth": ["tests/truth/test_judge.py"],
+    "run": ["tests/run/test_attribution.py"],
     "scoring": ["tests/scoring/test_rules.py", "tests/scoring/test_evidence.py", "tests/scoring/test_score.py"],
 }
 
@@ -54,10 +55,10 @@ MUTANTS = {
         ("serial ids may differ", "column in generated or ", ""),
         ("TRUNCATE ends the rows", "emptied.end = None", "pass"),
     ],
-    "truth/attribution.py": [
+    "run/attribution.py": [
         ("the first write names the attempt", "(writers, commit.first_lsn", "(writers, commit.end_lsn"),
         ("a commit ends before the next fence", ":= bisect_left(held,", ":= bisect_right(held,"),
-        ("two-phase goes to the preparer", "    if named:", "    if False:"),
+        ("two-phase goes to the preparer", "    if request and keywords(", "    if False and keywords("),
     ],
     "scoring/rules.py": [
         ("unsure is neither", 'if finding.kind == "unsure":', "if False:"),

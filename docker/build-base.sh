@@ -7,7 +7,7 @@
 # it would be picked up by every other project on the machine.
 set -eu
 
-# Keep in step with STAND_IN in indoubt/postgres/image.py.
+# Keep in step with STAND_IN in indoubt/postgres/docker_image.py.
 base=indoubt-postgres-base:18.6
 prefix=/usr/lib/postgresql/18
 
@@ -57,4 +57,4 @@ DOCKERFILE
 
 docker info >/dev/null
 docker image inspect postgres:18.6 >/dev/null 2>&1 || docker image inspect "$base" >/dev/null 2>&1 || build_base
-python -P -m indoubt.postgres.image
+python -P -m indoubt.postgres.docker_image

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from indoubt.sweep.fixture import SharedLab
+from indoubt.commands.fixture import SharedLab
 from support.corpus import corpus_run  # noqa: F401
 
 

@@ -17,7 +17,7 @@ from indoubt.commands.score import score
 from indoubt.commands.show import show
 from indoubt.commands.sweep import sweep
 from indoubt.errors import BadInput, CouldNotJudge, IndoubtError
-from indoubt.report.text import plain
+from indoubt.text import plain
 
 COMMANDS = [bench, sweep, score, compare, show, new_checker, schema]
 

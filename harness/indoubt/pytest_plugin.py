@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from indoubt.sweep.fixture import SharedLab, Sweeper
+    from indoubt.commands.fixture import SharedLab, Sweeper
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.fixture(scope="session")
 def _indoubt_lab(pytestconfig: pytest.Config) -> Iterator["SharedLab"]:
-    from indoubt.sweep.fixture import SharedLab
+    from indoubt.commands.fixture import SharedLab
 
     lab = SharedLab(pytestconfig.getoption("indoubt_backend"))
     yield lab
@@ -30,6 +30,6 @@ def _indoubt_lab(pytestconfig: pytest.Config) -> Iterator["SharedLab"]:
 @pytest.fixture
 def indoubt(_indoubt_lab: "SharedLab", request: pytest.FixtureRequest) -> "Sweeper":
     """`indoubt.sweep(lambda url: credit(url), setup="schema.sql")` fails the test if a fault makes it go wrong."""
-    from indoubt.sweep.fixture import Sweeper
+    from indoubt.commands.fixture import Sweeper
 
     return Sweeper(_indoubt_lab, request.path.parent)

@@ -1,7 +1,7 @@
 import pytest
 
+from indoubt.bench.cases import load_cases
 from indoubt.report.saved import read_results
-from indoubt.scenario.cases import load_cases
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,9 @@ from itertools import product
 
 import pytest
 
-from indoubt.play.callers import CALLERS
-from indoubt.play.script import Step
-from indoubt.scenario.model import UPSETS
+from indoubt.bench.play.callers import CALLERS
+from indoubt.bench.play.script import Step
+from indoubt.bench.scenario.model import UPSETS
 from indoubt.scoring.score import outcomes_of
 from indoubt.truth.judge import WRONG
 from indoubt.wire.faults import FAULTS

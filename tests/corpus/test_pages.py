@@ -6,8 +6,8 @@ import re
 import pytest
 
 from indoubt import bundled
-from indoubt.play.callers import CALLERS
-from indoubt.scenario import model
+from indoubt.bench.play.callers import CALLERS
+from indoubt.bench.scenario import model
 from indoubt.scoring.score import judged
 from indoubt.wire.faults import FAULTS
 from support.playing import outcomes, play

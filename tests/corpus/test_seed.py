@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from indoubt.scenario.cases import load_cases
+from indoubt.bench.cases import load_cases
 from indoubt.scoring.evidence import views_of
 from indoubt.scoring.score import judged, outcomes_of
 from indoubt.truth.judge import judge

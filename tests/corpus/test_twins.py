@@ -2,7 +2,7 @@
 
 import pytest
 
-from indoubt.scenario.cases import load_cases
+from indoubt.bench.cases import load_cases
 from indoubt.scoring.score import outcomes_of
 from indoubt.truth.judge import WRONG
 from support.corpus import recording_of, view_without_times

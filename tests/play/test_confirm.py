@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from indoubt.bench.cases import load_cases
 from indoubt.report.saved import read_recording, recording_name
-from indoubt.scenario.cases import load_cases
 from indoubt.wire.faults import FAULTS
 from support.playing import outcomes, play, play_cases
 from support.sequences import UPSETS, random_intent, write_scenario, wrong_answers

@@ -2,7 +2,7 @@
 
 import pytest
 
-from indoubt.scenario.cases import load_cases
+from indoubt.bench.cases import load_cases
 from support.backends import backend  # noqa: F401
 from support.playing import outcomes, play_cases
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from indoubt.bench.play import player
 from indoubt.errors import OutOfOrder
-from indoubt.play import player
 from support.playing import outcomes, play
 
 SETUP = """

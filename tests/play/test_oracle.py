@@ -6,8 +6,8 @@ from pathlib import Path
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from indoubt.play.callers import CALLERS
-from indoubt.scenario.cases import load_cases
+from indoubt.bench.cases import load_cases
+from indoubt.bench.play.callers import CALLERS
 from indoubt.truth.judge import judge
 from indoubt.wire.faults import FAULTS
 from support.playing import play_cases

@@ -5,8 +5,8 @@ import time
 import psutil
 import pytest
 
+from indoubt.bench.play import timeouts
 from indoubt.errors import BadInput, ServerFailed, Unsupported
-from indoubt.play import timeouts
 from indoubt.postgres.node import Node
 from support.playing import outcomes, play
 

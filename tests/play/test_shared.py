@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 
 from indoubt.database.control import connect
-from indoubt.database.setup import Script, SetUp, run_setup
 from indoubt.database.shared import SharedCluster
 from indoubt.postgres.server import open_server, without_pg_environment
+from indoubt.postgres.setup import Script, SetUp, run_setup
 
 SCHEMA = "CREATE TABLE t (n int)"
 WITH_FILES = "SELECT count(*) FROM pg_ls_dir('base')"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from indoubt.play import player, runner
-from indoubt.play.stand_in import may_stand_in
-from indoubt.scenario.cases import load_cases
+from indoubt.bench.cases import load_cases
+from indoubt.bench.play import player, runner
+from indoubt.bench.play.stand_in import may_stand_in
 from indoubt.truth.judge import Meaning, judge
 from support.playing import outcomes, play, play_cases
 

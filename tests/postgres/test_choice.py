@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from indoubt.errors import CouldNotJudge
-from indoubt.postgres.engine import require_local
+from indoubt.postgres.docker_engine import require_local
 from support.backends import require_docker
 from support.owners import facts, owner
 
@@ -35,7 +35,8 @@ def test_auto_gives_up_on_a_registry_that_hangs():
     with socket.create_server(("127.0.0.1", 0)) as mute:
         name = f"127.0.0.1:{mute.getsockname()[1]}/postgres:18.6"
         chosen = outcome(
-            "auto", prelude=f"from indoubt.postgres import image; image.OFFICIAL = image.STAND_IN = {name!r}"
+            "auto",
+            prelude=f"from indoubt.postgres import docker_image as image; image.OFFICIAL = image.STAND_IN = {name!r}",
         )
     assert chosen["backend"] == "embedded"
     assert chosen["why"].startswith(f"{name} is not here and cannot be pulled")

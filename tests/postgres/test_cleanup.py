@@ -13,7 +13,7 @@ import psycopg
 import pytest
 
 from indoubt.errors import CouldNotJudge
-from indoubt.postgres import container, image
+from indoubt.postgres import container, docker_image
 from indoubt.postgres.server import open_server
 from support.containers import containers_of
 from support.owners import eventually, facts, owner
@@ -77,7 +77,7 @@ def test_a_killed_postmaster_leaves_no_shared_memory_and_no_stopped_child():
 
 
 def test_the_next_run_clears_a_dead_owners_container_and_spares_a_live_ones(docker_client):
-    tag = image.ensure_image(docker_client)
+    tag = docker_image.ensure_image(docker_client)
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as dead:
         dead.kill()
     with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as living:

@@ -11,7 +11,7 @@ from indoubt.report.grids import caller_grid, config_grid
 from indoubt.report.saved import read_results, results_json, results_schema
 from indoubt.report.table import as_markdown
 from indoubt.report.tables import fault_grid, open_windows
-from indoubt.report.text import markdown, plain
+from indoubt.text import markdown, plain
 from support.histories import Credit, decoy, doubled, history, honest, unplayed
 from support.scoring import RESENT, save, scored
 

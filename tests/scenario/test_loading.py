@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from indoubt import bundled, given
+from indoubt.bench.cases import load_cases
+from indoubt.bench.scenario import cases
+from indoubt.bench.scenario.model import json_schema
 from indoubt.errors import BadInput
-from indoubt.scenario import cases
-from indoubt.scenario.cases import load_cases
-from indoubt.scenario.model import json_schema
 from support import live
 from support.playing import outcomes, play
 
@@ -129,7 +129,7 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(BadInput, match="nested deeper"):
         load(tmp_path, "[" * 200)
     with pytest.raises(BadInput, match="larger than the limit"):
-        load(tmp_path, "#" * (given.MOST_BYTES + 1))
+        load(tmp_path, "#" * (inputs.MOST_BYTES + 1))
     monkeypatch.setattr(cases, "MOST_CASES", 1)
     with pytest.raises(BadInput, match="more cases than the limit"):
         load(tmp_path, CLEAN + "callers: [retry, key]\n")

@@ -4,7 +4,7 @@ import pytest
 from indoubt import bundled
 from indoubt.errors import BadInput
 from indoubt.scoring.checker import HANGS_BEFORE_GIVING_UP
-from indoubt.scoring.panel import open_panel
+from indoubt.scoring.pool import open_pool
 from indoubt.scoring.results import Mark, Run
 from indoubt.scoring.score import score
 from indoubt.scoring.specs import parse, with_built_in
@@ -82,9 +82,9 @@ def test_globals_do_not_carry_over_between_cases(tmp_path):
 
 def test_a_checkers_children_end_with_it(tmp_path):
     body = "import subprocess; print(subprocess.Popen(['sleep', '600']).pid)"
-    with open_panel([parse(str(write_checker(tmp_path, body)))], 30) as panel:
-        score([honest()], panel, Run())
-        child = psutil.Process(int(panel.findings.cases["honest/retry/default"].answers["mine"].printed))
+    with open_pool([parse(str(write_checker(tmp_path, body)))], 30) as pool:
+        score([honest()], pool, Run())
+        child = psutil.Process(int(pool.findings.cases["honest/retry/default"].answers["mine"].printed))
     _, alive = psutil.wait_procs([child], timeout=5)
     assert not alive or child.status() == psutil.STATUS_ZOMBIE
 
@@ -131,8 +131,8 @@ def test_a_built_in_answer_stands_only_while_code_and_evidence_are_the_same(tmp_
     runs = tmp_path / "runs"
 
     def again(recording, *earlier):
-        with open_panel(with_built_in([]), 30, earlier) as panel:
-            return score([recording], panel, Run()).checkers["mine"], panel.findings
+        with open_pool(with_built_in([]), 30, earlier) as pool:
+            return score([recording], pool, Run()).checkers["mine"], pool.findings
 
     count = f"with open({str(runs)!r}, 'a') as file: file.write('x')\n"
     write_checker(tmp_path, count + "yield Finding('duplicate')")

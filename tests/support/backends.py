@@ -11,8 +11,8 @@ from indoubt.errors import CouldNotJudge
 @functools.cache
 def docker_obstacle():
     """Why the Docker tests cannot run here, or None. Tests never pull an image."""
-    from indoubt.postgres.engine import connect
-    from indoubt.postgres.image import OFFICIAL, local_base
+    from indoubt.postgres.docker_engine import connect
+    from indoubt.postgres.docker_image import OFFICIAL, local_base
 
     try:
         with closing(connect().client) as client:

@@ -4,14 +4,14 @@ from contextlib import closing
 
 import pytest
 
-from indoubt.postgres import container, engine
+from indoubt.postgres import container, docker_engine
 from support.backends import require_docker
 
 
 @pytest.fixture
 def docker_client():
     require_docker()
-    with closing(engine.connect().client) as client:
+    with closing(docker_engine.connect().client) as client:
         yield client
 
 

@@ -3,9 +3,9 @@
 import asyncio
 import textwrap
 
-from indoubt.play.runner import play_all
+from indoubt.bench.cases import load_cases
+from indoubt.bench.play.runner import play_all
 from indoubt.postgres.server import open_server, without_pg_environment
-from indoubt.scenario.cases import load_cases
 from indoubt.truth.judge import judge
 
 

@@ -10,7 +10,7 @@ from indoubt import bundled
 from indoubt.report.files import write_files
 from indoubt.report.folder import open_folder
 from indoubt.report.saved import Scored, recording_name
-from indoubt.scoring.panel import open_panel
+from indoubt.scoring.pool import open_pool
 from indoubt.scoring.results import Run
 from indoubt.scoring.score import score
 from indoubt.scoring.specs import parse
@@ -31,8 +31,8 @@ def write_checker(folder, body, *, name="mine", sees=("wire",), top=""):
 
 def scored(recordings, *checkers, seconds=30, run=None):
     """With these checkers alone. Gives the results and the findings."""
-    with open_panel([parse(str(checker)) for checker in checkers], seconds) as panel:
-        return score(recordings, panel, run or Run()), panel.findings
+    with open_pool([parse(str(checker)) for checker in checkers], seconds) as pool:
+        return score(recordings, pool, run or Run()), pool.findings
 
 
 def save(path, recordings, *checkers, run=None):

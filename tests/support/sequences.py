@@ -4,8 +4,8 @@ import re
 
 import yaml
 
-from indoubt.play.callers.confirm import parts
-from indoubt.play.script import steps_of
+from indoubt.bench.play.callers.confirm import parts
+from indoubt.bench.play.script import steps_of
 from indoubt.wire.faults import FAULTS
 
 SETUP = """

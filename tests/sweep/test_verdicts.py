@@ -7,8 +7,8 @@ import uuid
 import psycopg
 import pytest
 
+from indoubt.report.sweep import report
 from indoubt.sweep.causes import CAUSES, problems
-from indoubt.sweep.report import report
 from indoubt.sweep.trial import INTENT
 from indoubt.truth.judge import judge
 

@@ -18,7 +18,7 @@ def compare(old: Path, new: Path, checker: str | None) -> int:
     """
     from indoubt.report import compare as comparing
     from indoubt.report.saved import read_results
-    from indoubt.report.text import emit
+    from indoubt.text import emit
 
     before, after = read_results(old), read_results(new)
     names = sorted(before.checkers.keys() | after.checkers.keys())

@@ -32,8 +32,8 @@ def new_checker(name: str) -> None:
     """Write a working checker to NAME.py."""
     import shlex
 
-    from indoubt.report.text import emit, plain
     from indoubt.scoring.specs import built_in
+    from indoubt.text import emit, plain
 
     path = Path(f"{name.removesuffix('.py')}.py")
     if path.name.startswith("."):

@@ -6,16 +6,16 @@ from contextlib import aclosing, suppress
 
 import msgspec
 
+from indoubt.bench.cases import Case
+from indoubt.bench.play.runner import play_all
 from indoubt.errors import Unsupported
-from indoubt.play.runner import play_all
 from indoubt.postgres.server import Backend, open_server
 from indoubt.report.folder import OutputFolder
 from indoubt.report.saved import recording_name
 from indoubt.report.terminal import progress
-from indoubt.report.text import emit, plain
-from indoubt.scenario.cases import Case
 from indoubt.scoring.live import LiveChecker
 from indoubt.scoring.results import Run
+from indoubt.text import emit, plain
 
 
 async def record(

@@ -7,10 +7,10 @@ def schema(of: str) -> None:
     """Print the JSON Schema of a file format."""
     import json
 
-    from indoubt.report.text import emit
+    from indoubt.text import emit
 
     if of == "scenario":
-        from indoubt.scenario.model import json_schema
+        from indoubt.bench.scenario.model import json_schema
 
         emit(json.dumps(json_schema(), indent=2))
     else:

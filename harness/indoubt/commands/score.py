@@ -20,16 +20,16 @@ def score(folders: tuple[Path, ...], checkers: tuple[str, ...], checker_timeout:
     from indoubt.report.overview import print_mistakes, print_scores
     from indoubt.report.saved import Scored, read_findings, read_recording, recording_name
     from indoubt.report.shards import gather
-    from indoubt.report.text import emit, plain
     from indoubt.scoring import score as scoring
-    from indoubt.scoring.panel import open_panel
+    from indoubt.scoring.pool import open_pool
     from indoubt.scoring.specs import without_live
+    from indoubt.text import emit, plain
 
     specs = without_live(checkers)
     run, paths = gather(folders)
-    with open_panel(specs, checker_timeout, [read_findings(folder) for folder in folders]) as panel:
-        results = scoring.score((read_recording(paths[case], case) for case in sorted(paths)), panel, run)
-    scored = Scored(results, panel.findings, paths)
+    with open_pool(specs, checker_timeout, [read_findings(folder) for folder in folders]) as pool:
+        results = scoring.score((read_recording(paths[case], case) for case in sorted(paths)), pool, run)
+    scored = Scored(results, pool.findings, paths)
     if out:
         from indoubt.report.files import FILES, write_files
         from indoubt.report.folder import open_folder

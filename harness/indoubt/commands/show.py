@@ -20,12 +20,12 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
     from indoubt.report.saved import read_findings, read_recording
     from indoubt.report.shards import gather
     from indoubt.report.terminal import draw, say
-    from indoubt.report.text import plain
     from indoubt.report.timeline import timeline
     from indoubt.scoring.evidence import views_of
-    from indoubt.scoring.panel import open_panel
+    from indoubt.scoring.pool import open_pool
     from indoubt.scoring.score import judged
     from indoubt.scoring.specs import without_live
+    from indoubt.text import plain
 
     specs = without_live(checkers)
     _, paths = gather([folder])
@@ -37,8 +37,8 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
         draw(timeline_table(timeline(recording)))
         return
     views = views_of(recording, truths)
-    with open_panel(specs, checker_timeout, [saved]) as panel:
-        answers = (saved.cases[chosen].answers if chosen in saved.cases else {}) | panel.answers(recording, views)
+    with open_pool(specs, checker_timeout, [saved]) as pool:
+        answers = (saved.cases[chosen].answers if chosen in saved.cases else {}) | pool.answers(recording, views)
 
     say(plain(f"{case.id}: {recording.title}"), "bold")
     for line in circumstances(case, recording):

@@ -69,10 +69,10 @@ def sweep(
     import asyncio
     from contextlib import nullcontext
 
-    from indoubt.given import read_text
+    from indoubt.inputs import read_text
     from indoubt.postgres.server import without_pg_environment
     from indoubt.report.folder import open_folder
-    from indoubt.sweep.report import FILES, write_files
+    from indoubt.report.sweep import FILES, write_files
 
     settings = Options(hold=hold or max(HOLD, (timeout or 0) + 1), deadline=deadline or DEADLINE, **chosen)
     if settings.setup:
@@ -144,9 +144,9 @@ def _read_stdin() -> bytes:
 
 async def _sweep(backend: "Backend", subject: "Subject", settings: Options) -> "Sweep":
     from indoubt.report.terminal import progress
-    from indoubt.report.text import emit, plain
     from indoubt.sweep import flow
     from indoubt.sweep.lab import Lab
+    from indoubt.text import emit, plain
 
     async with Lab.open(backend) as lab:
         emit(plain(f"PostgreSQL {lab.server.version}, {lab.server.backend} back end: {lab.server.why}") + "\n")
@@ -154,9 +154,9 @@ async def _sweep(backend: "Backend", subject: "Subject", settings: Options) -> "
 
 
 def _print(result: "Sweep") -> None:
+    from indoubt.report.sweep import report
     from indoubt.report.terminal import say
-    from indoubt.report.text import emit
-    from indoubt.sweep.report import report
+    from indoubt.text import emit
 
     for line in report(result).splitlines():
         word = line.partition(" ")[0]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import psycopg
 
-from indoubt.database.activity import Activity, has_exited
+from indoubt.postgres.activity import Activity, has_exited
 from indoubt.postgres.server import Node
 
 Connection = psycopg.AsyncConnection[tuple[Any, ...]]

@@ -8,12 +8,12 @@ from typing import Any, Self
 import psycopg
 from psycopg import sql
 
-from indoubt.database.activity import has_exited
 from indoubt.database.control import Connection, Control, Origin, connect, fetch
 from indoubt.durations import parse_duration
+from indoubt.postgres.activity import has_exited
 from indoubt.recording import Change
-from indoubt.truth.attribution import Fence, Notification
-from indoubt.truth.changelog import position
+from indoubt.run.attribution import Fence, Notification
+from indoubt.run.changelog import position
 from indoubt.wire.postgres_link import PostgresLink
 
 _GATES = 1768842351  # the first key of the advisory locks that indoubt.gate() waits on

@@ -10,13 +10,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from indoubt.database.catalog import Catalog
 from indoubt.database.control import Control
 from indoubt.database.database import Database
-from indoubt.database.setup import MissingRoles, SetUp, create_roles, install_helpers, run_setup, watch
 from indoubt.database.site import Site
 from indoubt.errors import CouldNotJudge, OutOfOrder
+from indoubt.postgres.catalog import Catalog
 from indoubt.postgres.server import Node, Server
+from indoubt.postgres.setup import MissingRoles, SetUp, create_roles, install_helpers, run_setup, watch
 from indoubt.recording import Transaction
 
 StandbyState = Literal["streaming", "paused", "cut-off", "synchronous"]

@@ -10,12 +10,12 @@ from typing import Any, Self
 import psycopg
 from psycopg import sql
 
-from indoubt.database.catalog import Catalog
 from indoubt.database.control import Connection, Control, connect, fetch
 from indoubt.database.database import Database
-from indoubt.database.setup import CONFIRM_ROLE, MissingRoles, create_roles, install_helpers, watch
 from indoubt.database.site import FLUSH, Site
+from indoubt.postgres.catalog import Catalog
 from indoubt.postgres.server import Server
+from indoubt.postgres.setup import CONFIRM_ROLE, MissingRoles, create_roles, install_helpers, watch
 
 _MAKERS = 4
 _ANCHOR = "anchor"

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 from psycopg import sql
 
-from indoubt.database.catalog import Catalog, read_catalog
 from indoubt.database.database import Database
 from indoubt.errors import CouldNotJudge, ServerFailed
+from indoubt.postgres.catalog import Catalog, read_catalog
 from indoubt.recording import DDL, Change, Table, Transaction
-from indoubt.truth.attribution import Commit, attribute
-from indoubt.truth.changelog import BOOKKEEPING, Reader
+from indoubt.run.attribution import Commit, attribute
+from indoubt.run.changelog import BOOKKEEPING, Reader
 from indoubt.wire.tap import Tap
 
 _STATE = "SELECT clock_timestamp(), pg_relation_size('pg_largeobject')"

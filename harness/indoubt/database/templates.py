@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from functools import partial
 
-from indoubt.database.setup import SetUp, run_setup
 from indoubt.database.shared import SharedCluster, Template
 from indoubt.postgres.server import Server
+from indoubt.postgres.setup import SetUp, run_setup
 
 
 class Templates:

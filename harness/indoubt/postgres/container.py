@@ -20,9 +20,9 @@ from testcontainers.core.utils import inside_container
 
 from indoubt.errors import CouldNotJudge, ServerFailed, Unsupported
 from indoubt.postgres.binaries import OWN_BINARIES, find_binaries
-from indoubt.postgres.engine import connect, explained, in_background
+from indoubt.postgres.docker_engine import connect, explained, in_background
+from indoubt.postgres.docker_image import ensure_image
 from indoubt.postgres.host import Link, Port
-from indoubt.postgres.image import ensure_image
 from indoubt.postgres.supervisor import Supervisor
 
 OWNER_LABEL = "indoubt.owner"

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from indoubt.recording import Counts, Recording
 from indoubt.report.table import Table
 from indoubt.report.tables import mistakes
-from indoubt.report.text import count, plain
 from indoubt.report.timeline import Step
 from indoubt.scoring.answers import Answer
 from indoubt.scoring.evidence import Views
 from indoubt.scoring.results import CaseResult
 from indoubt.scoring.rules import mark, weigh
 from indoubt.scoring.score import outcomes_of
+from indoubt.text import count, plain
 from indoubt.truth.judge import Truth
 
 MAX_TEXT = 400

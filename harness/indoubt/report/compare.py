@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from indoubt.report.table import Table, as_markdown
-from indoubt.report.text import count
 from indoubt.scoring.results import CaseResult, Mark, Results, Score
+from indoubt.text import count
 
 Section = Literal["Regressions", "Not played", "Improvements", "New or edited scenarios", "Other changes"]
 SECTIONS: dict[Section, str] = {

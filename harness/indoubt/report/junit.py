@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from indoubt.report.text import plain, plain_lines
+from indoubt.text import plain, plain_lines
 
 State = Literal["passed", "failure", "error", "skipped"]
 

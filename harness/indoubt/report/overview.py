@@ -6,9 +6,9 @@ from indoubt.report import tables
 from indoubt.report.grids import caller_grid, config_grid
 from indoubt.report.saved import Scored
 from indoubt.report.terminal import draw, draw_stacked, say
-from indoubt.report.text import count, plain
 from indoubt.scoring.answers import Answer
 from indoubt.scoring.results import Results
+from indoubt.text import count, plain
 
 SMALL_RUN = 40
 HEADLINE = "slow-credit"

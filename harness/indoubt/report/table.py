@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from indoubt.report.text import markdown
+from indoubt.text import markdown
 
 
 @dataclass

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from indoubt.recording import Attempt, Intent
 from indoubt.report.grids import LEGEND, Cell, Grid
 from indoubt.report.table import Table
-from indoubt.report.text import count, plain
 from indoubt.scoring.results import LIVE, CaseResult, Mark, Results, Score, Tally
+from indoubt.text import count, plain
 from indoubt.truth.judge import WRONG
 
 MAX_FAULTS = 6

@@ -14,7 +14,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from indoubt.report.table import Table
-from indoubt.report.text import emit, plain, plain_lines
+from indoubt.text import emit, plain, plain_lines
 
 WIDTH = 80
 MAX_FIGURE_LABEL = 30

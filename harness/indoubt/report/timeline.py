@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from indoubt.recording import Change, Intent, Recording, Reply, Request, Table, Transaction
-from indoubt.report.text import count
+from indoubt.text import count
 from indoubt.truth.effects import Window, without_ignored
 from indoubt.truth.judge import Truth
 

@@ -7,7 +7,7 @@ from indoubt.errors import BadInput, CouldNotJudge
 from indoubt.recording import FORMAT, Outcome, Recording, Twin
 from indoubt.scoring.answers import Answer
 from indoubt.scoring.evidence import views_of
-from indoubt.scoring.panel import Panel
+from indoubt.scoring.pool import CheckerPool
 from indoubt.scoring.results import LIVE, CaseResult, FaultResult, IntentResult, Mark, Results, Run, Score, Totals
 from indoubt.scoring.rules import mark
 from indoubt.truth.judge import Truth, judge
@@ -22,15 +22,15 @@ class _Marked:
     marks: dict[str, Mark]
 
 
-def score(recordings: Iterable[Recording], panel: Panel, run: Run) -> Results:
-    """Holds one recording at a time. What the checkers said is left in `panel.findings`."""
-    sees: dict[str, list[str]] = {checker.spec.name: [*checker.sees] for checker in panel.checkers}
+def score(recordings: Iterable[Recording], pool: CheckerPool, run: Run) -> Results:
+    """Holds one recording at a time. What the checkers said is left in `pool.findings`."""
+    sees: dict[str, list[str]] = {checker.spec.name: [*checker.sees] for checker in pool.checkers}
     marked = []
     for recording in recordings:
         for name in recording.live:
             if sees.setdefault(name, [LIVE]) != [LIVE]:
                 raise BadInput(f'the name "{name}" is taken by a live checker in the recordings. Rename the other')
-        marked.append(_mark_case(recording, panel))
+        marked.append(_mark_case(recording, pool))
     marked.sort(key=lambda each: each.case.id)
     played = [each for each in marked if each.case.status == "played"]
     return Results(
@@ -87,12 +87,12 @@ def _disagreements(recording: Recording, outcomes: dict[str, Outcome]) -> list[s
     return sorted(f"{what}: expected {wanted}, got {got}" for what, wanted, got in [*pairs, *probes] if got != wanted)
 
 
-def _mark_case(recording: Recording, panel: Panel) -> _Marked:
+def _mark_case(recording: Recording, pool: CheckerPool) -> _Marked:
     case, truths = judged(recording)
     if case.status != "played":
         return _Marked(case, [], {})
     views, outcomes = views_of(recording, truths), outcomes_of(case)
-    marks = {name: mark(answer, outcomes, views.owners) for name, answer in panel.answers(recording, views).items()}
+    marks = {name: mark(answer, outcomes, views.owners) for name, answer in pool.answers(recording, views).items()}
     return _Marked(case, recording.twins, {name: _BLANK if got == _BLANK else got for name, got in marks.items()})
 
 

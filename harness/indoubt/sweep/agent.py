@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from indoubt.errors import BadInput
-from indoubt.given import unknown
+from indoubt.inputs import unknown
 from indoubt.sweep.processes import check_runnable, environment, kept
 from indoubt.sweep.trial import Trial
 from indoubt.waiting import first

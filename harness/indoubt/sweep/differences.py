@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import islice
 
 from indoubt.recording import Change, Recording, Row, Table
-from indoubt.report.text import count, plain
 from indoubt.report.timeline import MAX_VALUE, describe_change
 from indoubt.sweep.observed import changes_of, window_of
 from indoubt.sweep.trial import INTENT
+from indoubt.text import count, plain
 from indoubt.truth.effects import Window, without_ignored
 from indoubt.truth.stories import OBJECT, Author, Stories, Story
 

@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from indoubt.database.catalog import knows
 from indoubt.errors import BadInput, CouldNotJudge, ServerFailed
 from indoubt.garbage import uncollected
-from indoubt.given import unknown
+from indoubt.inputs import unknown
+from indoubt.postgres.catalog import knows
 from indoubt.recording import FORMAT, Recording, Reference
-from indoubt.report.text import count
 from indoubt.sweep import points
 from indoubt.sweep.causes import problems, suggested_ignores
 from indoubt.sweep.differences import Comparison, not_compared
@@ -21,6 +20,7 @@ from indoubt.sweep.result import CLEAN, Run, Sweep
 from indoubt.sweep.runner import Played, Runner
 from indoubt.sweep.subjects import LINGER
 from indoubt.sweep.trial import INTENT, Subject, Trial
+from indoubt.text import count
 from indoubt.truth.effects import without_ignored
 from indoubt.truth.judge import Meaning, Truth, judge
 

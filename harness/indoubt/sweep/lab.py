@@ -10,14 +10,14 @@ from typing import Self
 import psycopg
 
 from indoubt.database.database import Database
-from indoubt.database.setup import Script, SetUp, run_setup
 from indoubt.database.shared import SharedCluster, Template
 from indoubt.errors import BadInput, ServerFailed
-from indoubt.given import read_text
+from indoubt.inputs import read_text
 from indoubt.postgres.server import Backend, Server, open_server
-from indoubt.report.text import plain
+from indoubt.postgres.setup import Script, SetUp, run_setup
 from indoubt.sweep.options import MOST_JOBS, Options
 from indoubt.sweep.processes import Output, environment, start
+from indoubt.text import plain
 from indoubt.waiting import task_group
 from indoubt.wire.proxy import PostgresProxy
 from indoubt.wire.tap import Tap

@@ -1,28 +1,24 @@
 """Names a request by what it says, so that it has the same name in every run. No I/O.
 
 Its place in the run is no name: threads race, and pools deal requests out to any connection. Nor is its exact text,
-since ORMs inline ids and make up names for savepoints. Masking is by pattern, because it runs on the proxy's path and
-must take any text, valid or not.
+since ORMs inline ids and make up names for savepoints.
 """
 
 import re
 import string
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
 from indoubt.recording import Request
+from indoubt.sql import tokens
 
 _MOST_CHARACTERS = 20_000
 _PART_OF_A_WORD = string.ascii_letters + string.digits + "_"
 _MOST_WORDS = 60
-_PIECE = re.compile(
-    r"""--[^\n]*|/\*.*?(?:\*/|\Z)
-    |(?P<value>\be'(?:[^'\\]|\\.|'')*+'?|'(?:[^']|'')*+'?|\$\w*\$|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})
-    |(?P<word>\w+)""",
-    re.DOTALL | re.VERBOSE,
-)
+_WORD = re.compile(r"\w+")
 _MADE_UP = re.compile(r"(?![a-z]+\d{1,2}$).*\d|[a-f]{8,}$|(null|true|false)$")
 _BEFORE_A_MADE_UP_NAME = {"savepoint", "release", "deallocate", "declare", "close", "listen", "unlisten"}
 _ENDINGS = {"commit", "end", "rollback", "release", "sync"}
@@ -71,14 +67,22 @@ def words(sql: str) -> tuple[str, ...]:
 def _words(sql: str) -> tuple[str, ...]:
     kept: dict[str, None] = {}
     previous = ""
-    for piece in _PIECE.finditer(sql.lower()):
-        if word := piece["word"]:
-            if not _MADE_UP.match(word) and (previous not in _BEFORE_A_MADE_UP_NAME or word == "savepoint"):
-                kept[word] = None
-            previous = word
-            if len(kept) == _MOST_WORDS:
-                break
+    for word in _unquoted_words(sql):
+        if not _MADE_UP.match(word) and (previous not in _BEFORE_A_MADE_UP_NAME or word == "savepoint"):
+            kept[word] = None
+        previous = word
+        if len(kept) == _MOST_WORDS:
+            break
     return tuple(kept)
+
+
+def _unquoted_words(sql: str) -> Iterator[str]:
+    """Those of a dollar-quoted body count, since a DO block has no others."""
+    for token in tokens(sql):
+        if token.kind == "body":
+            yield from _unquoted_words(token.content)
+        elif token.kind in ("word", "name"):
+            yield from _WORD.findall(token.content.lower())
 
 
 def _label(said: tuple[str, ...], length: int = 3) -> str:

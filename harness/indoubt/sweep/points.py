@@ -7,10 +7,10 @@ from difflib import get_close_matches
 
 from indoubt.errors import BadInput
 from indoubt.recording import Recording, Request
-from indoubt.report.text import count
 from indoubt.sweep.names import Name, Namer
 from indoubt.sweep.observed import window_of
 from indoubt.sweep.options import Options
+from indoubt.text import count
 from indoubt.wire.faults import Strike
 
 STRIKES = {

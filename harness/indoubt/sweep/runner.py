@@ -10,11 +10,11 @@ import psutil
 from indoubt.database.shared import Template
 from indoubt.errors import CouldNotJudge, ServerFailed
 from indoubt.recording import Recording
+from indoubt.run.attribution import is_two_phase
 from indoubt.sweep.lab import CONNECTIONS, Lab
 from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
 from indoubt.sweep.trial import Subject, Trial
-from indoubt.truth.attribution import is_two_phase
 from indoubt.waiting import first, task_group
 
 _ALIVE_AT_ONCE = 16

@@ -13,13 +13,13 @@ from typing import Protocol
 from indoubt.database.site import Site
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import FORMAT, Attempt, Intent, PlannedFault, Recording, Reported
+from indoubt.run.changelog import Reader
 from indoubt.sweep.holding import Holder
 from indoubt.sweep.names import Namer
 from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
 from indoubt.sweep.processes import Output
 from indoubt.sweep.result import CLEAN
-from indoubt.truth.changelog import Reader
 from indoubt.waiting import task_group
 from indoubt.wire.link import Exchange, Link
 from indoubt.wire.postgres_link import PostgresLink

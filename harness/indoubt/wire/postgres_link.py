@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from indoubt.database.activity import Backend, has_exited
 from indoubt.errors import OutOfOrder
+from indoubt.postgres.activity import Backend, has_exited
 from indoubt.waiting import first
 from indoubt.wire.decoder import GOODBYE, PostgresFraming
 from indoubt.wire.framing import Packet

@@ -10,11 +10,11 @@ from indoubt.report.html.entries import Entry, Verdict, clip, few_lines, few_row
 from indoubt.report.html.page import page
 from indoubt.report.saved import Scored
 from indoubt.report.table import Table
-from indoubt.report.text import plain
 from indoubt.report.timeline import timeline
 from indoubt.scoring.evidence import views_of
 from indoubt.scoring.results import CaseResult, Results
 from indoubt.scoring.score import outcomes_of
+from indoubt.text import plain
 from indoubt.truth.judge import judge
 
 EXAMPLE = "slow-credit/retry/default"

@@ -9,8 +9,8 @@ from msgspec import Struct, field
 
 from indoubt.recording import Outcome, Reported
 from indoubt.report.table import Table
-from indoubt.report.text import count, plain
 from indoubt.report.timeline import Step
+from indoubt.text import count, plain
 from indoubt.truth.judge import WRONG
 
 MAX_TEXT = 400

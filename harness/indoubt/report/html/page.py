@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from indoubt.report.html.entries import Entry
-from indoubt.report.text import plain, plain_lines
+from indoubt.text import plain, plain_lines
 
 _DATA = "<entries/>"  # users' text is escaped, so it cannot hold this
 _SOURCES = Path(__file__).parent

@@ -1,0 +1,98 @@
+"""Expands scenario files into cases: scenario × caller × config."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from indoubt import bundled
+from indoubt.bench.disguise import Disguise
+from indoubt.bench.loader import ScenarioFile, find_files, load_configs, load_file
+from indoubt.bench.scenario.document import Document
+from indoubt.bench.scenario.expectations import check_selectors, expected
+from indoubt.errors import BadInput
+from indoubt.inputs import unknown
+from indoubt.recording import Expected, Twin
+
+MOST_CASES = 100_000
+
+_NOT_PLAYED = {"title", "family", "setup", "configs", "callers", "expect", "twin", "deadline"}
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Case:
+    file: ScenarioFile
+    caller: str
+    config: str
+    settings: Mapping[str, str]
+    seed: int = 0
+    digest: str = ""
+    twins: list[Twin] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return f"{self.file.name}/{self.caller}/{self.config}"
+
+    @property
+    def expected(self) -> Expected | None:
+        return expected(self.file.scenario, self.file.document, self.caller, self.config)
+
+
+def load_cases(
+    paths: Sequence[Path] = (),
+    *,
+    keyword: str | None = None,
+    seed: int = 0,
+    shard: tuple[int, int] | None = None,
+    configs: Path | None = None,
+) -> list[Case]:
+    """Sorted by id. `shard` is (I, N), with I counted from 1."""
+    known = load_configs(bundled.CORPUS / "configs.yaml") | (load_configs(configs) if configs else {})
+    disguise = Disguise(seed)
+    cases: dict[str, Case] = {}
+    for path in find_files(paths).values():
+        plain = load_file(Document.read(path))
+        cases |= {case.id: case for case in _expand(plain, disguise.apply(plain), known, seed)}
+        plain.document.shrink()
+        if len(cases) > MOST_CASES:
+            raise BadInput(f"{path}: the scenarios expand to more cases than the limit of {MOST_CASES:,}")
+    _pair_twins(cases)
+    chosen = [cases[name] for name in sorted(cases) if _matches(cases[name], keyword)]
+    if not chosen:
+        raise BadInput(f'no case matches "{keyword}". It is looked for in family/scenario/caller/config')
+    if shard:
+        number, count = shard
+        return chosen[number - 1 :: count]
+    return chosen
+
+
+def _matches(case: Case, keyword: str | None) -> bool:
+    return not keyword or keyword.casefold() in f"{case.file.family}/{case.id}".casefold()
+
+
+def _expand(plain: ScenarioFile, file: ScenarioFile, known: Mapping[str, dict[str, str]], seed: int) -> Iterator[Case]:
+    scenario, document = file.scenario, file.document
+    configs = {}
+    for name, settings in (scenario.configs or dict.fromkeys(known)).items():
+        if settings is None and name not in known:
+            raise document.error(("configs",), unknown("config", name, known))
+        configs[name] = known[name] if settings is None else settings
+    check_selectors(scenario, document, configs)
+    played = {key: value for key, value in plain.document.data.items() if key not in _NOT_PLAYED}
+    content = hashlib.sha256(json.dumps([played, [script.text for script in plain.setup.scripts]]).encode())
+    for config, settings in configs.items():
+        digest = content.copy()
+        digest.update(json.dumps(settings, sort_keys=True).encode())
+        for caller in scenario.callers:
+            expected(scenario, document, caller, config)  # for its errors
+            yield Case(file, caller, config, settings, seed, digest.hexdigest()[:12])
+
+
+def _pair_twins(cases: Mapping[str, Case]) -> None:
+    for case in cases.values():
+        if twin := case.file.scenario.twin:
+            other = f"{twin.of}/{case.config}"
+            case.twins.append(Twin(case=other, views=twin.views))
+            if other in cases:
+                cases[other].twins.append(Twin(case=case.id, views=twin.views))
