@@ -36,6 +36,7 @@ lint: $(DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docker-image: $(READY)
 	PATH="$$PWD/$(BIN):$$PATH" sh docker/build-base.sh

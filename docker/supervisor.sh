@@ -9,12 +9,16 @@
 
 umask 077
 
+# Every file of an image has this time. So a file of a copy that has any other was written, however coarse the clock.
+LONG_AGO=200001010000
+
 seed() {
     initdb -D seed -U postgres --auth=reject --no-sync --no-data-checksums --wal-segsize=1 \
         --encoding=UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8 >/dev/null || return
-    # Every case copies a database, and rewriting the catalogs drops their slack and their free space maps.
-    # Every node copies them all, so `postgres` is made again from the result, and template0 goes.
-    printf '%s\n' 'VACUUM (FULL, FREEZE)' 'ALTER DATABASE template0 IS_TEMPLATE false' 'DROP DATABASE template0' \
+    # Data folders are copied often, and rewriting the catalogs drops their slack and their free space maps.
+    # `postgres` is made again from the result, and template0 goes.
+    printf '%s\n' 'GRANT EXECUTE ON FUNCTION pg_replication_origin_session_setup(text) TO PUBLIC' \
+        'VACUUM (FULL, FREEZE)' 'ALTER DATABASE template0 IS_TEMPLATE false' 'DROP DATABASE template0' \
         'DROP DATABASE postgres' 'CREATE DATABASE postgres STRATEGY FILE_COPY' |
         alone seed template1 -c max_wal_size=2MB -c min_wal_size=2MB || return
     tar -cf "$1" -C seed . && rm -rf seed
@@ -28,16 +32,55 @@ alone() {
         -c dynamic_shared_memory_type=mmap "$@" "$database" >/dev/null
 }
 
-# prepare SEED PASSWORD: makes this run's template, and prints the version.
+# prepare SEED PASSWORD: makes the image `blank`, and prints the version.
 prepare() {
-    mkdir template && tar -xf "$1" -C template && chmod 700 template || return
-    printf 'host %s all all password\n' all replication >template/pg_hba.conf
+    mkdir blank && tar -xf "$1" -C blank && chmod 700 blank || return
+    printf 'host %s all all password\n' all replication >blank/pg_hba.conf
     echo "*:*:*:postgres:$2" >passfile
-    echo "ALTER ROLE postgres PASSWORD '$2'" | alone template postgres -c scram_iterations=1 || return
+    echo "ALTER ROLE postgres PASSWORD '$2'" | alone blank postgres -c scram_iterations=1 || return
+    touch -t $LONG_AGO long-ago
     postgres --version
 }
 
-create() { cp -R template "$1"; }
+# seal NAME: makes an image of a node that has stopped. Prints its size and the room that is left, in kB.
+seal() {
+    (cd "$1" && rm -f server.log postgresql.conf postmaster.opts pg_stat/pgstat.stat */pg_internal.init base/*/pg_internal.init)
+    for link in "$1"/pg_tblspc/*; do # copies would share a tablespace that lay outside
+        [ ! -L "$link" ] || { cp -RL "$link" "$link.inside" && rm "$link" && mv "$link.inside" "$link"; } || return
+    done
+    find "$1" -exec touch -t $LONG_AGO {} + && find "$1" | wc -l >"$1.entries" || return
+    du -sk "$1" | cut -f1
+    df -Pk . | { read -r _ && read -r _ _ _ free _ && echo "$free"; }
+}
+
+# put_back IMAGE NAME: makes NAME equal to IMAGE. Of an earlier copy, only what was written or removed is copied again.
+put_back() {
+    # This removes the files that were written. It prints the path of whatever changed, and a dot for all else.
+    # A find that is not GNU's fails here, and then the whole image is copied.
+    if [ ! -d "$2" ] || ! found=$(find "$2" -newer long-ago -printf '\n./%P\n' ! -type d -delete -o ! -newer long-ago \
+        -printf . 2>/dev/null); then
+        rm -rf "$2" && cp -Rp "$1" "$2"
+        return
+    fi
+    read -r removed <"$1.entries"
+    written='' new_folders=''
+    for path in $found; do
+        case $path in
+        ./*)
+            [ ! -e "$1/$path" ] || removed=$((removed - 1))
+            [ ! -f "$1/$path" ] || written="$written $path"
+            [ -e "$1/$path" ] || [ ! -d "$2/$path" ] || new_folders="$new_folders $2/$path"
+            ;;
+        *) removed=$((removed - ${#path})) ;;
+        esac
+    done
+    [ -z "$new_folders" ] || rm -rf $new_folders || return
+    if [ "$removed" != 0 ]; then
+        cp -Rpu "$1/." "$2"
+    elif [ -n "$written" ]; then
+        cd "$1" && cp -p --parents $written "../$2" && cd ..
+    fi
+}
 
 # backup NAME PORT
 backup() {
@@ -67,8 +110,14 @@ bury() {
     done
 }
 
+# start NAME IMAGE [SETTING...]: with an IMAGE that is not empty, starts afresh from that.
 start() {
     [ ! -e "$1.up" ] || return 0
+    [ -z "$2" ] || put_back "$2" "$1" || return
+    name=$1
+    shift 2
+    write "$name/postgresql.conf" "$@" || return
+    set -- "$name"
     : >"$1.up"
     (
         # Symbols are bound once here, rather than again by every backend.
@@ -77,10 +126,11 @@ start() {
         [ -z "$segment" ] || bury "$1"
         rm -f "$1/postmaster.pid" "$1.up"
     ) >>"$1/server.log" 2>&1 &
+    sleep 0.03
     while [ -e "$1.up" ] && [ ! -e closing ]; do
         inspect "$1"
         case $state in ready | standby) return 0 ;; esac
-        sleep 0.004
+        sleep 0.02
     done
     tail -n 4 "$1/server.log"
     df -Pk . | { read -r _ && read -r _ _ _ free _ && [ "$free" -lt 1024 ] && echo "No space left on device"; }
@@ -118,14 +168,18 @@ stop() { halt "$1" CONT INT; }
 # The children do all the writing. The postmaster is spared only so that it can reap them and free the shared memory.
 crash() { halt "$1" KILL QUIT; }
 
-# A node can hold hundreds of databases, so two processes share the work.
-remove() {
-    crash "$1" || return
-    rm -rf "$1"/base/*[0-4] &
-    rm -rf "$1"/base/*[5-9]
-    wait
-    rm -rf "$1"
+# The quickest end, for a node that nothing more is wanted of. The postmaster passes the signal on.
+discard() {
+    inspect "$1"
+    [ -z "$pid" ] || { kill -s QUIT "$pid" && sleep 0.025; } 2>/dev/null
+    for _ in 1 2 3 4 5 6 7 8; do
+        [ -e "$1.up" ] || return 0
+        sleep 0.02
+    done
+    crash "$1"
 }
+
+remove() { discard "$1" && rm -rf "$1"; }
 
 # signal NAME SIGNAL PID
 signal() {

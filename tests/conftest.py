@@ -2,12 +2,12 @@ from contextlib import closing
 
 import pytest
 
-from indoubt.commands.fixture import SharedLab
+from indoubt.commands.fixture import SharedEngine
 from support.corpus import corpus_run  # noqa: F401
 
 
 @pytest.fixture(scope="session")
-def _indoubt_lab():
+def _indoubt_engine():
     """Takes the place of the plugin's, so that no test depends on whether there is a Docker engine."""
-    with closing(SharedLab("embedded")) as lab:
-        yield lab
+    with closing(SharedEngine("embedded")) as engine:
+        yield engine

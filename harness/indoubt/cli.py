@@ -1,6 +1,5 @@
 """The `indoubt` command: its subcommands, and how every failure becomes one line and an exit code."""
 
-import gc
 import io
 import os
 import signal
@@ -17,6 +16,7 @@ from indoubt.commands.score import score
 from indoubt.commands.show import show
 from indoubt.commands.sweep import sweep
 from indoubt.errors import BadInput, CouldNotJudge, IndoubtError
+from indoubt.garbage import collect_seldom
 from indoubt.text import plain
 
 COMMANDS = [bench, sweep, score, compare, show, new_checker, schema]
@@ -50,7 +50,7 @@ def main() -> None:
     """A subcommand returns its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(10_000, 1, 1)  # seldom, but then thoroughly: what a case leaves behind is old by the time it ends
+    collect_seldom()
     signals = Signals()
     try:
         sys.exit(indoubt.main(prog_name="indoubt", standalone_mode=False))

@@ -5,6 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+def collect_seldom() -> None:
+    """Seldom, but then thoroughly: what a run leaves behind is old by the time that it ends. For the command only."""
+    gc.set_threshold(10_000, 1, 1)
+
+
+@contextmanager
+def keeping_what_is_loaded() -> Iterator[None]:
+    """Collections then look only at what each run leaves behind."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
 @contextmanager
 def uncollected() -> Iterator[None]:
     """For work that makes many objects and no cycles."""

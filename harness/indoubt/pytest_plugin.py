@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from indoubt.commands.fixture import SharedLab, Sweeper
+    from indoubt.commands.fixture import SharedEngine, Sweeper
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -19,17 +19,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture(scope="session")
-def _indoubt_lab(pytestconfig: pytest.Config) -> Iterator["SharedLab"]:
-    from indoubt.commands.fixture import SharedLab
+def _indoubt_engine(pytestconfig: pytest.Config) -> Iterator["SharedEngine"]:
+    from indoubt.commands.fixture import SharedEngine
 
-    lab = SharedLab(pytestconfig.getoption("indoubt_backend"))
-    yield lab
-    lab.close()
+    engine = SharedEngine(pytestconfig.getoption("indoubt_backend"))
+    yield engine
+    engine.close()
 
 
 @pytest.fixture
-def indoubt(_indoubt_lab: "SharedLab", request: pytest.FixtureRequest) -> "Sweeper":
+def indoubt(_indoubt_engine: "SharedEngine", request: pytest.FixtureRequest) -> "Sweeper":
     """`indoubt.sweep(lambda url: credit(url), setup="schema.sql")` fails the test if a fault makes it go wrong."""
     from indoubt.commands.fixture import Sweeper
 
-    return Sweeper(_indoubt_lab, request.path.parent)
+    return Sweeper(_indoubt_engine, request.path.parent)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT = 1
+FORMAT = 2
 
 Row = dict[str, str | None]
 Counts = dict[str, dict[str, int]]
@@ -17,9 +17,13 @@ Counts = dict[str, dict[str, int]]
 Reported = Literal["done", "failed", "unknown"]
 Status = Literal["played", "skipped", "broken"]
 Outcome = Literal["once", "none", "in-doubt", "duplicate", "lost", "unreported", "partial", "misreported"]
+WRONG: frozenset[Outcome] = frozenset({"duplicate", "lost", "unreported", "partial", "misreported"})
 View = Literal["wire", "wal", "reports"]
 Op = Literal["insert", "update", "delete", "truncate", "notify", "create", "alter", "drop", "call"]
 RequestKind = Literal["execute", "prepare", "sync", "copy-start", "copy-data", "call"]
+Held = Literal["request", "reply", "commit"]
+EventKind = Literal["note", "cut", "cancel", "gives-up", "reports", "blocked", "outage", "intervention"]
+"""An `intervention` is something that the harness does to let a run go on or settle."""
 
 DDL: frozenset[Op] = frozenset({"create", "alter", "drop"})
 """Operations that the truth counts and that change data capture does not show."""
@@ -35,6 +39,8 @@ class Change(Record, kw_only=True, gc=False):
     op: Op
     old: Row | None = None
     new: Row | None = None
+    implied: bool = False
+    """A delete that no change log shows: the row went with a TRUNCATE, or with its table."""
 
 
 class Reply(Record, kw_only=True):
@@ -73,6 +79,8 @@ class Request(Record, kw_only=True):
     """What the server said, whether or not the client heard it."""
     fault: str | None = None
     """The fault that struck here."""
+    held: Held | None = None
+    """What that fault kept back for a while."""
 
     @property
     def reply(self) -> Reply | None:
@@ -106,6 +114,7 @@ class Event(Record, kw_only=True):
 
     at: float
     lane: Literal["caller", "wire", "server"]
+    kind: EventKind = "note"
     text: str
     connection: int | None = None
 
@@ -137,10 +146,19 @@ class Answer(Record, kw_only=True):
     """It speaks of the attempts before this one."""
 
 
+class Judged(Record, kw_only=True):
+    outcome: Outcome
+    applied: int
+
+
 class Intent(Record, kw_only=True):
     name: str
     reported: Reported
     claims: Counts | None = None
+    reworded: bool = False
+    """Whether an attempt sent other SQL than the clean runs did."""
+    judged: Judged | None = None
+    """Only from format 1, which has too few clean runs to be judged again."""
     faults: list[PlannedFault] = []
     attempts: list[Attempt] = []
     answers: list[Answer] = []
@@ -152,16 +170,18 @@ class Table(Record, kw_only=True):
     key: list[str] = []
     """The primary key's columns."""
     generated: list[str] = []
-    """Columns that a sequence fills, so that their values differ between honest runs."""
+    """Columns that a sequence fills."""
+    numbers: list[str] = []
+    """Columns that hold numbers, money or spans of time, or arrays of those."""
 
 
 class Reference(Record, kw_only=True):
-    """The run with no faults, which shows what was intended."""
+    """A clean run: one with no faults. The first shows what was intended, and the others what may vary."""
 
     started: float
     seconds: float
-    changes: dict[str, list[Change]]
-    """By intent."""
+    transactions: list[Transaction]
+    moved_sequences: bool = False
 
 
 class Expected(Record, kw_only=True):
@@ -204,17 +224,16 @@ class Recording(Record, kw_only=True):
     started: float = 0.0
     """Seconds since 1970, on the server's clock."""
     seconds: float = 0.0
-    utc_offset: int = 0
-    """Seconds by which the client's local time is ahead, since programs stamp rows with that too."""
     intents: list[Intent] = []
     requests: list[Request] = []
     transactions: list[Transaction] = []
     events: list[Event] = []
     probes: dict[str, str] = {}
     tables: dict[str, Table] = {}
-    """Those that changed, here or in the reference run."""
+    """Those that changed, here or in a clean run."""
     ignore: list[str] = []
-    reference: Reference | None = None
+    watch: list[str] = []
+    references: list[Reference] = []
     expected: Expected | None = None
     twins: list[Twin] = []
     live: dict[str, LiveAnswer] = {}

@@ -4,9 +4,9 @@ import asyncio
 from functools import partial
 
 import pytest
-
 from indoubt.database.control import connect
 from indoubt.database.shared import SharedCluster
+
 from indoubt.postgres.server import open_server, without_pg_environment
 from indoubt.postgres.setup import Script, SetUp, run_setup
 

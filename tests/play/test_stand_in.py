@@ -1,10 +1,10 @@
 """A first attempt stands in for the reference run only where that leads to the same truth."""
 
 import pytest
+from indoubt.bench.play.stand_in import may_stand_in
 
 from indoubt.bench.cases import load_cases
 from indoubt.bench.play import player, runner
-from indoubt.bench.play.stand_in import may_stand_in
 from indoubt.truth.judge import Meaning, judge
 from support.playing import outcomes, play, play_cases
 

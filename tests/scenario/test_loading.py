@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from indoubt import bundled, given
+from indoubt import bundled
 from indoubt.bench.cases import load_cases
 from indoubt.bench.scenario import cases
 from indoubt.bench.scenario.model import json_schema

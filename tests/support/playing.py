@@ -3,8 +3,9 @@
 import asyncio
 import textwrap
 
-from indoubt.bench.cases import load_cases
 from indoubt.bench.play.runner import play_all
+
+from indoubt.bench.cases import load_cases
 from indoubt.postgres.server import open_server, without_pg_environment
 from indoubt.truth.judge import judge
 

@@ -3,40 +3,21 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from indoubt import bundled
 from indoubt.bench.disguise import Disguise
-from indoubt.bench.loader import ScenarioFile, find_files, load_configs, load_file
+from indoubt.bench.loader import DATABASE, find_files, load_configs, load_file
+from indoubt.bench.scenario.case import Case, ScenarioFile
 from indoubt.bench.scenario.document import Document
 from indoubt.bench.scenario.expectations import check_selectors, expected
 from indoubt.errors import BadInput
 from indoubt.inputs import unknown
-from indoubt.recording import Expected, Twin
+from indoubt.recording import Twin
 
 MOST_CASES = 100_000
 
 _NOT_PLAYED = {"title", "family", "setup", "configs", "callers", "expect", "twin", "deadline"}
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Case:
-    file: ScenarioFile
-    caller: str
-    config: str
-    settings: Mapping[str, str]
-    seed: int = 0
-    digest: str = ""
-    twins: list[Twin] = field(default_factory=list)
-
-    @property
-    def id(self) -> str:
-        return f"{self.file.name}/{self.caller}/{self.config}"
-
-    @property
-    def expected(self) -> Expected | None:
-        return expected(self.file.scenario, self.file.document, self.caller, self.config)
 
 
 def load_cases(
@@ -80,7 +61,7 @@ def _expand(plain: ScenarioFile, file: ScenarioFile, known: Mapping[str, dict[st
         configs[name] = known[name] if settings is None else settings
     check_selectors(scenario, document, configs)
     played = {key: value for key, value in plain.document.data.items() if key not in _NOT_PLAYED}
-    content = hashlib.sha256(json.dumps([played, [script.text for script in plain.setup.scripts]]).encode())
+    content = hashlib.sha256(json.dumps([played, [script.text for script in plain.setup.databases[DATABASE]]]).encode())
     for config, settings in configs.items():
         digest = content.copy()
         digest.update(json.dumps(settings, sort_keys=True).encode())

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+from indoubt.bench.play.callers import CALLERS
 from indoubt.bench.play.psql import as_one_request
 from indoubt.bench.scenario.document import Document, Location
 from indoubt.bench.scenario.fields import Cue
 from indoubt.bench.scenario.model import Scenario
 from indoubt.inputs import unknown
 
-_MOST_UPSETS = 3
+_MOST_OUTAGES = 3
 
 
 def check(scenario: Scenario, document: Document) -> None:
@@ -33,11 +34,11 @@ def _cues(scenario: Scenario) -> Iterator[tuple[Location, str]]:
 
 
 def _servers(scenario: Scenario) -> Iterator[tuple[Location, str]]:
-    if len(scenario.upsets) > _MOST_UPSETS:
-        yield ("intents",), f"a scenario may crash, fail over or restore {_MOST_UPSETS} times at most"
+    if len(scenario.layout.successors) > _MOST_OUTAGES:
+        yield ("intents",), f"a scenario may crash, fail over or restore {_MOST_OUTAGES} times at most"
     if scenario.lookups == "standby" and not scenario.standby:
         yield ("lookups",), 'lookups on the standby need one. Add "standby: paused", say'
-    if scenario.lookups == "superseded" and "failover" not in scenario.upsets:
+    if scenario.lookups == "superseded" and "standby" not in scenario.layout.successors:
         yield ("lookups",), "only a failover leaves a superseded primary to read"
     if scenario.other_database and scenario.lookups != "other-database":
         yield ("other_database",), 'nothing reads the other database. Add "lookups: other-database"'
@@ -59,6 +60,11 @@ def _psql(scenario: Scenario) -> Iterator[tuple[Location, str]]:
 
 
 def _names(scenario: Scenario) -> Iterator[tuple[Location, str]]:
+    callers: dict[Location, str | None] = {("callers", number): name for number, name in enumerate(scenario.callers)}
+    callers |= {("intents", name, "caller"): intent.caller for name, intent in scenario.intents.items()}
+    for location, caller in callers.items():
+        if caller is not None and caller not in CALLERS:
+            yield location, unknown("caller", caller, CALLERS)
     for name in scenario.probes.keys() & scenario.intents.keys() if scenario.expect else ():
         yield ("probes", name), f'"{name}" names both an intent and a probe, which "expect" cannot tell apart'
     for _, cause in bad_config_names(scenario.configs or ()):

@@ -12,7 +12,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from indoubt import bundled
-from indoubt.bench.loader import ScenarioFile, load_file
+from indoubt.bench.loader import load_file
+from indoubt.bench.scenario.case import ScenarioFile
 from indoubt.bench.scenario.document import Document
 from indoubt.bench.scenario.fields import Model
 from indoubt.inputs import read_text

@@ -1,35 +1,32 @@
 """Finds scenario files, and loads each with its set-up."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from indoubt import bundled
 from indoubt.bench.checks import bad_config_names, check
+from indoubt.bench.play.callers import CALLERS
+from indoubt.bench.scenario.case import ScenarioFile
 from indoubt.bench.scenario.document import Document
 from indoubt.bench.scenario.fields import Settings
-from indoubt.bench.scenario.model import Scenario
+from indoubt.bench.scenario.model import ANY_CALLER, Scenario
 from indoubt.errors import BadInput
 from indoubt.inputs import read_text
 from indoubt.postgres.setup import Script, SetUp
+from indoubt.run.topology import OTHER_DATABASE
 
 MOST_FILES = 20_000
+DATABASE = "postgres"  # it is there already, and one database fewer makes every copy quicker
 
 _SCENARIO = TypeAdapter(Scenario)
 _CONFIGS = TypeAdapter(dict[str, Settings])
-
-
-@dataclass(frozen=True)
-class ScenarioFile:
-    name: str
-    family: str
-    scenario: Scenario
-    setup: SetUp
-    document: Document
 
 
 def find_files(paths: Sequence[Path]) -> dict[str, Path]:
@@ -57,7 +54,26 @@ def load_file(document: Document, read_sql: Callable[[Path], str] = read_text) -
     check(scenario, document)
     scripts = tuple(_script(document, number, text, read_sql) for number, text in enumerate(scenario.setup))
     family = scenario.family or document.path.resolve().parent.name
-    return ScenarioFile(document.path.stem, family, scenario, SetUp(scripts, scenario.deadline), document)
+    databases = {DATABASE: scripts}
+    if scenario.lookups == "other-database":
+        databases[OTHER_DATABASE] = (*scripts, replace(scripts[-1], text=scenario.other_database))
+    setup = SetUp(databases, scenario.deadline, _connections(scenario), makes_databases=False)
+    return ScenarioFile(document.path.stem, family, scenario, setup, document)
+
+
+def _connections(scenario: Scenario) -> int:
+    """Room for each attempt that may be alive at once, and its look-ups. A smaller server starts sooner."""
+    intents = scenario.intents.values()
+    alive = [2 + 2 * len(intent.faults) for intent in intents]
+    together = sum(number for number, intent in zip(alive, intents, strict=True) if intent.start or intent.pool)
+    return 24 * (1 + (max(alive) + together + 3) // 24)  # rounded, so that scenarios share images
+
+
+def json_schema() -> dict[str, Any]:
+    """The model knows a caller only as a name, so the names are put in here."""
+    text = json.dumps(Scenario.model_json_schema()).replace(json.dumps([ANY_CALLER]), json.dumps([*CALLERS]))
+    schema: dict[str, Any] = json.loads(text)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
 
 
 def load_configs(path: Path) -> dict[str, dict[str, str]]:

@@ -61,35 +61,32 @@ def bench(
     specs = with_built_in(checkers)
     with start_pool(specs, checker_timeout) as pool:
         import asyncio
-        import gc
 
         from indoubt.bench.cases import load_cases
         from indoubt.commands.recorder import record
+        from indoubt.garbage import keeping_what_is_loaded
         from indoubt.postgres.server import without_pg_environment
         from indoubt.report.files import FILES, write_files
         from indoubt.report.folder import open_folder
         from indoubt.report.overview import print_outcomes, print_scores
         from indoubt.report.saved import Scored, read_recording, recording_name
         from indoubt.scoring.live import LiveChecker
-        from indoubt.scoring.score import score
+        from indoubt.scoring.score import explain, score
         from indoubt.text import emit, plain
 
         live = [LiveChecker(spec, checker_timeout) for spec in specs if spec.how == "command"]
         cases = load_cases(paths, keyword=keyword, seed=seed, shard=shard, configs=configs)
         pool.wait_until_loaded()
         with open_folder(out, "bench", [*FILES, *(recording_name(case.id) for case in cases)]) as folder:
-            with without_pg_environment():
-                gc.freeze()  # what is loaded stays, so collections need look only at what each case leaves behind
+            with without_pg_environment(), keeping_what_is_loaded():
                 run = asyncio.run(record(cases, backend, jobs, live, folder))
             ids = [case.id for case in cases]
             del cases  # scoring reads only the recordings, and can use their memory
-            gc.unfreeze()
-            gc.collect()
             staged = {case: folder.staged(recording_name(case)) for case in ids}
             results = score((read_recording(staged[case], case) for case in ids), pool, run)
             run.seconds, run.seed = round(time.monotonic() - began, 1), seed
             run.shard = shard and f"{shard[0]}/{shard[1]}"
-            scored = Scored(results, pool.findings, staged)
+            scored = Scored(results, pool.findings, staged, explain)
             write_files(folder, scored)
     scored.paths.update((case, out / recording_name(case)) for case in ids)
     print_outcomes(scored)

@@ -16,8 +16,8 @@ from indoubt.durations import parse_duration
 from indoubt.errors import BadInput, IndoubtError
 from indoubt.postgres.server import Backend, without_pg_environment
 from indoubt.report.sweep import report
+from indoubt.run.engine import Engine
 from indoubt.sweep.flow import sweep
-from indoubt.sweep.lab import Lab
 from indoubt.sweep.options import DEADLINE, HOLD, Options
 from indoubt.sweep.result import Sweep
 from indoubt.sweep.subjects import Command, Function
@@ -26,21 +26,21 @@ from indoubt.sweep.trial import Subject
 T = TypeVar("T")
 
 
-class SharedLab:
+class SharedEngine:
     """Starts its server at the first sweep."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._opened: Future[tuple[Lab, asyncio.AbstractEventLoop]] = Future()
+        self._opened: Future[tuple[Engine, asyncio.AbstractEventLoop]] = Future()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="indoubt", daemon=True)
 
-    def run(self, work: Callable[[Lab], Coroutine[Any, Any, T]]) -> T:
+    def run(self, work: Callable[[Engine], Coroutine[Any, Any, T]]) -> T:
         with without_pg_environment():
             if self._thread.ident is None:
                 self._thread.start()
-            lab, loop = self._opened.result()
-            running = asyncio.run_coroutine_threadsafe(work(lab), loop)
+            engine, loop = self._opened.result()
+            running = asyncio.run_coroutine_threadsafe(work(engine), loop)
             try:
                 return running.result()
             finally:
@@ -53,8 +53,8 @@ class SharedLab:
 
     async def _serve(self) -> None:
         try:
-            async with Lab.open(self._backend) as lab:
-                self._opened.set_result((lab, asyncio.get_running_loop()))
+            async with Engine.open(self._backend) as engine:
+                self._opened.set_result((engine, asyncio.get_running_loop()))
                 await self._closing.wait()
         except Exception as error:
             if self._opened.done():
@@ -63,8 +63,8 @@ class SharedLab:
 
 
 class Sweeper:
-    def __init__(self, lab: SharedLab, folder: Path) -> None:
-        self._lab = lab
+    def __init__(self, engine: SharedEngine, folder: Path) -> None:
+        self._engine = engine
         self._folder = folder
 
     def sweep(
@@ -108,7 +108,7 @@ class Sweeper:
                 jobs=jobs,
             )
             swept = _subject(subject)
-            result = self._lab.run(lambda lab: sweep(lab, swept, options))
+            result = self._engine.run(lambda engine: sweep(engine, swept, options))
         except IndoubtError as error:
             raise pytest.fail.Exception(f"indoubt: {error}", pytrace=False) from None
         if check and result.verdict != "safe":

@@ -10,7 +10,7 @@ def schema(of: str) -> None:
     from indoubt.text import emit
 
     if of == "scenario":
-        from indoubt.bench.scenario.model import json_schema
+        from indoubt.bench.loader import json_schema
 
         emit(json.dumps(json_schema(), indent=2))
     else:

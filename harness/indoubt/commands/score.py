@@ -29,7 +29,7 @@ def score(folders: tuple[Path, ...], checkers: tuple[str, ...], checker_timeout:
     run, paths = gather(folders)
     with open_pool(specs, checker_timeout, [read_findings(folder) for folder in folders]) as pool:
         results = scoring.score((read_recording(paths[case], case) for case in sorted(paths)), pool, run)
-    scored = Scored(results, pool.findings, paths)
+    scored = Scored(results, pool.findings, paths, scoring.explain)
     if out:
         from indoubt.report.files import FILES, write_files
         from indoubt.report.folder import open_folder

@@ -16,14 +16,14 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
 
     CASE is an id such as slow-credit/retry/default, or a part that only one id has.
     """
-    from indoubt.report.case import circumstances, findings_table, timeline_table, truth_table
+    from indoubt.report.case import circumstances, differences_table, findings_table, timeline_table, truth_table
     from indoubt.report.saved import read_findings, read_recording
     from indoubt.report.shards import gather
     from indoubt.report.terminal import draw, say
     from indoubt.report.timeline import timeline
     from indoubt.scoring.evidence import views_of
     from indoubt.scoring.pool import open_pool
-    from indoubt.scoring.score import judged
+    from indoubt.scoring.score import explain, judged
     from indoubt.scoring.specs import without_live
     from indoubt.text import plain
 
@@ -40,14 +40,16 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
     with open_pool(specs, checker_timeout, [saved]) as pool:
         answers = (saved.cases[chosen].answers if chosen in saved.cases else {}) | pool.answers(recording, views)
 
+    explained = explain(recording, answers)
     say(plain(f"{case.id}: {recording.title}"), "bold")
     for line in circumstances(case, recording):
         say(plain(line))
     draw(timeline_table(timeline(recording, views.request_ids, views.transaction_ids, truths)))
-    draw(truth_table(truths, views))
+    draw(truth_table(truths, explained.report_ids))
+    draw(differences_table(truths, recording))
     for line in [*(f"Probe {name}: {value}" for name, value in case.probes.items()), *case.unexpected]:
         say(plain(line, 400))
-    draw(findings_table(case, views, answers))
+    draw(findings_table(explained, answers))
     for name, answer in sorted(answers.items()):
         for verb, text in (("printed", answer.printed), ("raised", answer.traceback)):
             if text:

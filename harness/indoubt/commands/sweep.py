@@ -144,13 +144,14 @@ def _read_stdin() -> bytes:
 
 async def _sweep(backend: "Backend", subject: "Subject", settings: Options) -> "Sweep":
     from indoubt.report.terminal import progress
+    from indoubt.run.engine import Engine
     from indoubt.sweep import flow
-    from indoubt.sweep.lab import Lab
     from indoubt.text import emit, plain
 
-    async with Lab.open(backend) as lab:
-        emit(plain(f"PostgreSQL {lab.server.version}, {lab.server.backend} back end: {lab.server.why}") + "\n")
-        return await flow.sweep(lab, subject, settings, lambda runs: progress("Sweeping", runs))
+    async with Engine.open(backend) as engine:
+        server = engine.server
+        emit(plain(f"PostgreSQL {server.version}, {server.backend} back end: {server.why}") + "\n")
+        return await flow.sweep(engine, subject, settings, lambda runs: progress("Sweeping", runs))
 
 
 def _print(result: "Sweep") -> None:

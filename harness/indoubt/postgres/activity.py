@@ -1,8 +1,9 @@
-"""Asks a server what its backends are doing. One poll serves every case that is waiting."""
+"""Asks a server what its backends are doing. One poll serves all who are waiting."""
 
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import psycopg
@@ -16,8 +17,7 @@ SELECT pid, state = 'active' AND wait_event IS DISTINCT FROM 'ClientRead',
            CASE state WHEN 'active' THEN clock_timestamp() ELSE state_change END - query_start), 0)
 FROM pg_stat_get_activity(NULL) WHERE pid = ANY (%s::int[])
 """
-_QUICKEST, _SLOWEST = 0.003, 0.02
-_FOR_EACH_WAITER = 0.0003  # a look costs more the more backends there are
+_QUICKEST, _SLOWEST = 0.003, 0.1
 
 
 class Backend(NamedTuple):
@@ -27,11 +27,6 @@ class Backend(NamedTuple):
     waits_for_client: bool
     elapsed: float
     """How long its latest statement has run, or ran."""
-
-
-def has_exited(backend: Backend) -> bool:
-    """The condition that no living backend meets."""
-    return False
 
 
 class _Waiter(NamedTuple):
@@ -46,6 +41,7 @@ class Activity:
         self._connection = connection
         self._waiters: list[_Waiter] = []
         self._newest = self._asked = 0.0
+        self._arrival = asyncio.Event()
         self._polling: asyncio.Task[None] | None = None
         self._server_gone = False
         self.expects_loss = False
@@ -61,9 +57,13 @@ class Activity:
             return future
         self._waiters.append(_Waiter(pid, condition, unless, future))
         self._newest = time.monotonic()
+        self._arrival.set()
         if self._polling is None or self._polling.done():
             self._polling = asyncio.create_task(self._poll())
         return future
+
+    def exit(self, pid: int) -> asyncio.Future[Backend | None]:
+        return self.when(pid, lambda backend: False)
 
     def age(self) -> float:
         """At most how old the latest answers are."""
@@ -72,14 +72,20 @@ class Activity:
     async def close(self) -> None:
         """For a server that has gone, or is about to."""
         self._server_gone = True
+        self._arrival.set()
         if self._polling:
             await asyncio.wait([self._polling])
         await self._connection.close()
 
     async def _poll(self) -> None:
         while self._waiters:
-            pause = max((time.monotonic() - self._newest) / 4, _QUICKEST, len(self._waiters) * _FOR_EACH_WAITER)
-            await asyncio.sleep(min(pause, _SLOWEST))
+            await asyncio.sleep(_QUICKEST)
+            # The longer nothing has happened, the longer the pause. Many servers may be asleep at once.
+            self._arrival.clear()
+            if (pause := min((time.monotonic() - self._newest) / 4, _SLOWEST)) > _QUICKEST:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(pause):
+                        await self._arrival.wait()
             # Those who arrive during the look must wait for the next, or they would be told of the past.
             waiters, self._waiters = self._waiters, []
             try:

@@ -39,7 +39,7 @@ class DockerHost:
     def __init__(self, supervisor: Supervisor, ports: list[Port], psql: Path | None) -> None:
         self.supervisor = supervisor
         self._psql = psql
-        self._room = len(ports)
+        self.room = len(ports)
         self._free = ports
         self._freed = asyncio.Event()
         self._queue = asyncio.Lock()
@@ -56,8 +56,8 @@ class DockerHost:
 
     @asynccontextmanager
     async def reserve(self, count: int) -> AsyncIterator[list[Port]]:
-        if count > self._room:
-            raise Unsupported(f"the docker back end runs at most {self._room} nodes at once, not {count}")
+        if count > self.room:
+            raise Unsupported(f"the docker back end runs at most {self.room} nodes at once, not {count}")
         async with self._queue:  # first come, first served, so that small clusters cannot starve a large one
             while len(self._free) < count:
                 self._freed.clear()

@@ -27,6 +27,7 @@ class EmbeddedHost:
     seed: str
     psql: Path
     listen_address: str = "127.0.0.1"
+    room: int = 256
 
     @asynccontextmanager
     async def reserve(self, count: int) -> AsyncIterator[list[Port]]:

@@ -13,7 +13,7 @@ import psutil
 
 _PREFIX = "indoubt-data-"
 _MEMORY = Path("/dev/shm")
-_ROOM = 3 << 30  # a few hundred databases and their WAL
+_ROOM = 3 << 30  # a hundred or more small clusters
 
 
 @contextmanager

@@ -1,7 +1,6 @@
--- The harness's own schema, present in every case's database before its set-up runs.
+-- The harness's own schema. It is there before the set-up runs, which may use indoubt.gate().
 CREATE SCHEMA indoubt;
 GRANT USAGE ON SCHEMA indoubt TO PUBLIC;
-GRANT EXECUTE ON FUNCTION pg_replication_origin_session_setup(text) TO PUBLIC;
 
 -- Waits while the scenario keeps the named gate shut.
 CREATE FUNCTION indoubt.gate(name text) RETURNS boolean LANGUAGE sql AS $$
@@ -20,7 +19,7 @@ DECLARE
 BEGIN
     FOR relation IN
         SELECT oid FROM pg_class
-        WHERE oid >= 16384 AND relkind = 'r' AND relpersistence <> 't' AND relreplident <> 'f'
+        WHERE oid >= 16384 AND relkind IN ('r', 'm') AND relpersistence <> 't' AND relreplident <> 'f'
     LOOP
         EXECUTE format('ALTER TABLE %s REPLICA IDENTITY FULL', relation);
     END LOOP;
@@ -35,12 +34,12 @@ BEGIN
     END LOOP;
 END $$;
 
--- The change log shows DDL as an empty transaction, so each command announces itself in it.
+-- The change log shows DDL as an empty transaction, so each command announces itself in it: `drop OID NAME`.
 CREATE FUNCTION indoubt.announce_ddl() RETURNS event_trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog AS $$
 BEGIN
     IF tg_event = 'sql_drop' THEN
-        PERFORM pg_logical_emit_message(true, 'indoubt', 'drop ' || CASE object_type
+        PERFORM pg_logical_emit_message(true, 'indoubt', 'drop ' || objid || ' ' || CASE object_type
             WHEN 'table' THEN CASE schema_name WHEN 'public' THEN '' ELSE schema_name || '.' END || object_name
             ELSE object_identity END)
         FROM pg_event_trigger_dropped_objects()
@@ -48,7 +47,8 @@ BEGIN
         RETURN;
     END IF;
     PERFORM pg_logical_emit_message(true, 'indoubt', announcement) FROM (
-        SELECT DISTINCT CASE WHEN tg_tag LIKE 'ALTER%' THEN 'alter ' ELSE 'create ' END || CASE object_type
+        SELECT DISTINCT CASE WHEN tg_tag LIKE 'ALTER%' THEN 'alter ' ELSE 'create ' END
+            || coalesce(objid, 0) || ' ' || CASE object_type
             WHEN 'table' THEN indoubt.table_name(objid) ELSE coalesce(object_identity, tg_tag) END
         FROM pg_event_trigger_ddl_commands()
         WHERE command_tag = tg_tag AND schema_name IS DISTINCT FROM 'pg_temp'

@@ -26,6 +26,7 @@ class Host(Protocol):
     supervisor: Supervisor
     seed: str  # where the supervisor finds the tar of an initialised data folder
     listen_address: str
+    room: int  # how many nodes can run at once
 
     @property
     def psql(self) -> Path: ...

@@ -3,10 +3,11 @@
 import asyncio
 import re
 import socket
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 import psycopg
 
@@ -21,7 +22,13 @@ BASE_SETTINGS = {
     "wal_init_zero": "off",
     "wal_recycle": "off",
     "max_wal_size": "256MB",
-    "shared_buffers": "16MB",
+    # A server is started for every run, so it has little to set up.
+    "shared_buffers": "4MB",
+    "max_logical_replication_workers": "0",
+    "autovacuum_worker_slots": "1",
+    "max_worker_processes": "2",
+    "max_wal_senders": "4",
+    "min_dynamic_shared_memory": "2MB",
     "io_method": "sync",
     "autovacuum": "off",
     "jit": "off",
@@ -29,6 +36,7 @@ BASE_SETTINGS = {
     # What the truth is read from.
     "wal_level": "logical",
     "track_commit_timestamp": "on",
+    "track_functions": "all",
     # Copies have no slot to hold the WAL that they need.
     "wal_keep_size": "32MB",
     "wal_retrieve_retry_interval": "100ms",
@@ -37,6 +45,7 @@ BASE_SETTINGS = {
     # Nothing lives outside the data folder.
     "unix_socket_directories": "",
     "dynamic_shared_memory_type": "mmap",
+    "allow_in_place_tablespaces": "on",
     # The same text on every machine.
     "timezone": "UTC",
     "log_timezone": "UTC",
@@ -49,35 +58,70 @@ BASE_SETTINGS = {
 }
 _PLAIN = "host=127.0.0.1 user=postgres sslmode=disable gssencmode=disable"
 _POLL = 0.003
+_MOST_SPARE_COPIES = 24
+
+
+@dataclass(eq=False)
+class DataFolder:
+    """That of a stopped server. Nodes run on copies of it, which are kept for the next to put back."""
+
+    name: str
+    size: int = 0
+    room: int = 0
+    """In bytes, as is what was free beside it when it was made."""
+    spare_copies: list[str] = field(default_factory=list)
 
 
 class Cluster:
     """A node and all the nodes made from it."""
 
-    def __init__(self, host: Host, password: str, name: str, ports: list[Port]) -> None:
+    def __init__(self, host: Host, password: str, name: str, ports: list[Port], image: DataFolder | None) -> None:
         self.host = host
         self.password = password
         self._name = name
         self._ports = ports
+        self._image = image
         self._nodes: list[Node] = []
 
-    async def add(self, settings: Mapping[str, str], *, source: Port | None = None) -> "Node":
-        """A node that is not started: a base backup of the one at `source`, or else a fresh one."""
+    async def start(self, settings: Mapping[str, str]) -> "Node":
+        """The first node, from the image or else from a blank data folder."""
+        image = self._image
+        node = self._add(image.spare_copies.pop() if image and image.spare_copies else None, settings)
+        await node.start(image.name if image else "blank")
+        return node
+
+    async def back_up(self, source: Port, settings: Mapping[str, str]) -> "Node":
+        """A further node, which is not started."""
+        node = self._add(None, settings)
+        await self.host.supervisor.run("take a base backup", "backup", node.folder, source.inner)
+        return node
+
+    async def seal(self) -> DataFolder:
+        """Stops the only node, and keeps its data folder."""
+        [node] = self._nodes
+        await node.stop()
+        size, room = (await self.host.supervisor.run("keep a data folder", "seal", node.folder)).split()
+        self._nodes.clear()
+        return DataFolder(node.folder, int(size) << 10, int(room) << 10)
+
+    async def close(self) -> None:
+        # A supervisor that cannot do this is gone, or tries again when it closes.
+        await asyncio.gather(*map(self._end, self._nodes), return_exceptions=True)
+
+    async def _end(self, node: "Node") -> None:
+        image = self._image
+        if image and node is self._nodes[0] and len(image.spare_copies) < _MOST_SPARE_COPIES:
+            await node.end("discard")
+            image.spare_copies.append(node.folder)
+        else:
+            await node.end("remove")
+
+    def _add(self, folder: str | None, settings: Mapping[str, str]) -> "Node":
         number = len(self._nodes)
         if number == len(self._ports):
             raise ValueError(f"this cluster reserved room for {number} node(s); ask for more with nodes=")
-        folder = f"{self._name}-{number}"
-        node = Node(self, folder, self._ports[number], settings)
-        self._nodes.append(node)
-        if source:
-            await self.host.supervisor.run("take a base backup", "backup", folder, source.inner)
-        else:
-            await self.host.supervisor.run("create a data folder", "create", folder)
-        return node
-
-    async def remove(self) -> None:
-        # A supervisor that cannot do this is gone, or tries again when it closes.
-        await asyncio.gather(*(node.remove() for node in self._nodes), return_exceptions=True)
+        self._nodes.append(Node(self, folder or f"{self._name}-{number}", self._ports[number], settings))
+        return self._nodes[-1]
 
 
 class Node:
@@ -86,10 +130,10 @@ class Node:
     def __init__(self, cluster: Cluster, folder: str, port: Port, settings: Mapping[str, str]) -> None:
         self.port = port.published
         self.password = cluster.password
-        self._cluster = cluster
+        self.cluster = cluster
         self._host = cluster.host
         self._run = cluster.host.supervisor.run
-        self._folder = folder
+        self.folder = folder
         self._address = port
         self._settings = dict(settings)
         self._silenced: set[int] = set()
@@ -97,24 +141,23 @@ class Node:
     def conninfo(self, database: str = "postgres") -> str:
         return f"{_PLAIN} port={self.port} password={self.password} dbname={database}"
 
-    async def start(self) -> None:
-        """Returns once the server accepts connections, after recovery if it needs any."""
+    async def start(self, image: str = "") -> None:
+        """Returns once the server accepts connections, after recovery if it needs any. An image replaces its data."""
         address = {"listen_addresses": self._host.listen_address, "port": str(self._address.inner)}
         lines = [_conf_line(*setting) for setting in (BASE_SETTINGS | self._settings | address).items()]
-        await self._run("configure Postgres", "write", f"{self._folder}/postgresql.conf", *lines)
-        await self._run("start Postgres", "start", self._folder)
+        await self._run("start Postgres", "start", self.folder, image, *lines)
 
     async def stop(self) -> None:
         """A clean, fast shutdown."""
-        await self._run("stop Postgres", "stop", self._folder)
+        await self._run("stop Postgres", "stop", self.folder)
 
     async def crash(self) -> None:
         """Kills the server with no flush, checkpoint or word to its clients."""
-        await self._run("crash Postgres", "crash", self._folder)
+        await self._run("crash Postgres", "crash", self.folder)
 
     async def signal(self, pid: int, name: str) -> None:
         """Sends a signal, such as STOP, to one of this server's processes."""
-        await self._run(f"send {name} to process {pid}", "signal", self._folder, name, pid)
+        await self._run(f"send {name} to process {pid}", "signal", self.folder, name, pid)
 
     async def copy(self, *, standby: bool, settings: Mapping[str, str] = MappingProxyType({})) -> "Node":
         """A base backup taken now, with this node's settings and none of its slots.
@@ -122,9 +165,9 @@ class Node:
         A standby is returned streaming from this node. Any other copy is not started, and starts as a primary.
         """
         source = {"primary_conninfo": f"{_PLAIN} port={self._address.inner} passfile=../passfile"} if standby else {}
-        node = await self._cluster.add({**self._settings, **source, **settings}, source=self._address)
+        node = await self.cluster.back_up(self._address, {**self._settings, **source, **settings})
         if standby:
-            await self._run("make a standby", "write", f"{node._folder}/standby.signal")
+            await self._run("make a standby", "write", f"{node.folder}/standby.signal")
             await node.start()
             async with node._session("stream to a standby") as session:
                 await _until(session, "SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming'")
@@ -137,7 +180,7 @@ class Node:
             receivers = await (await session.execute("SELECT pid FROM pg_stat_wal_receiver")).fetchall()
             await session.execute("SELECT pg_promote(wait => false)")
             for (pid,) in receivers:
-                await self._run("end a WAL receiver", "dismiss", self._folder, pid)
+                await self._run("end a WAL receiver", "dismiss", self.folder, pid)
             await _until(session, "SELECT WHERE NOT pg_is_in_recovery()")
 
     async def silence(self, upstream: socket.socket, client_port: int) -> None:
@@ -155,12 +198,9 @@ class Node:
             self._silenced.remove(client_port)
             await self._host.unsilence(Link(self._address.inner, client_port))
 
-    async def remove_databases(self, oids: Iterable[int]) -> None:
-        """Only their files. The server must have no more use for them."""
-        await self._run("remove a database", "rm", "-rf", *(f"{self._folder}/base/{oid}" for oid in oids))
-
-    async def remove(self) -> None:
-        await self._run("remove a data folder", "remove", self._folder)
+    async def end(self, how: Literal["discard", "remove"]) -> None:
+        """`discard` leaves its data folder."""
+        await self._run("end a server", how, self.folder)
         await asyncio.gather(*map(self.unsilence, list(self._silenced)))
 
     @asynccontextmanager

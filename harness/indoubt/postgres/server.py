@@ -12,7 +12,7 @@ from typing import Literal
 from indoubt.errors import CouldNotJudge
 from indoubt.postgres.embedded import open_embedded
 from indoubt.postgres.host import Host
-from indoubt.postgres.node import Cluster, Node
+from indoubt.postgres.node import Cluster, DataFolder, Node
 
 __all__ = ["Backend", "Node", "Server", "open_server", "without_pg_environment"]
 
@@ -27,6 +27,8 @@ class Server:
         self.why = why
         self.version = version
         self.password = password
+        self.room = host.room
+        """How many nodes can run at once."""
         self._host = host
         self._numbers = itertools.count()
 
@@ -36,19 +38,25 @@ class Server:
         return self._host.psql
 
     @asynccontextmanager
-    async def cluster(self, settings: Mapping[str, str], nodes: int = 1) -> AsyncIterator[Node]:
-        """A fresh, started node. Leaving ends it and all the nodes made from it, and removes their data.
+    async def cluster(
+        self, settings: Mapping[str, str], nodes: int = 1, image: DataFolder | None = None
+    ) -> AsyncIterator[Node]:
+        """A started node, blank or with the image's data. Leaving ends it and all the nodes made from it.
 
         `nodes` counts them all. Room for them is taken at once, so that waiting for room cannot deadlock.
         """
         async with self._host.reserve(nodes) as ports:
-            cluster = Cluster(self._host, self.password, f"node-{next(self._numbers)}", ports)
+            cluster = Cluster(self._host, self.password, f"node-{next(self._numbers)}", ports, image)
             try:
-                node = await cluster.add(settings)
-                await node.start()
-                yield node
+                yield await cluster.start(settings)
             finally:
-                await cluster.remove()
+                await cluster.close()
+
+    async def remove(self, image: DataFolder) -> None:
+        """No node may be running on a copy of it."""
+        await self._host.supervisor.run(
+            "remove an image", "rm", "-rf", image.name, f"{image.name}.entries", *image.spare_copies
+        )
 
 
 @asynccontextmanager

@@ -1,38 +1,19 @@
-"""Runs a user's set-up, then readies the database so that the WAL shows all that happens in it."""
+"""A user's set-up, and running its scripts with psql, so that whatever pg_dump writes will do."""
 
 import asyncio
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 
-import psycopg
-from psycopg import sql
-
-from indoubt.database.control import Connection, Control, fetch
 from indoubt.errors import BadInput, ServerFailed
-from indoubt.postgres.catalog import Catalog, read_catalog
+from indoubt.postgres.database import Database
 from indoubt.postgres.server import Server
 
-CONFIRM_ROLE = "indoubt_confirm"
-
-_WATCH = """
-SELECT indoubt.watch_tables();
-CREATE EVENT TRIGGER indoubt_ddl ON ddl_command_end EXECUTE FUNCTION indoubt.announce_ddl();
-CREATE EVENT TRIGGER indoubt_drop ON sql_drop EXECUTE FUNCTION indoubt.announce_ddl();
-ALTER EVENT TRIGGER indoubt_ddl ENABLE ALWAYS;
-ALTER EVENT TRIGGER indoubt_drop ENABLE ALWAYS;
-"""
 _ERROR = re.compile(r"^psql:(.*?):(\d+): (?:(?:ERROR|FATAL):  (\w{5}): |error: )(.*)", re.MULTILINE)
 _ROLE_EXISTS = re.compile(r'role ".*" already exists')
 _ROLE_MISSING = re.compile(r'role "(.*)" does not exist')
-# A script that includes a file, or runs a command, may do anything.
-_OPAQUE = re.compile(r"\\(i|!|copy)|`")
-_MAKES_IN_THE_CLUSTER = re.compile(r"\bCREATE\s+(DATABASE|TABLESPACE|SUBSCRIPTION)|\bpg_\w*create|\bPREPARE\b", re.I)
-_CLOCK = re.compile(r"\bnow\b|_timestamp\s*\(|\b(current_|local)time|\btimeofday\b", re.I)
-_CHANCE = re.compile(r"random|uuid\w*\s*\(|gen_salt|txid_current|pg_current_xact_id", re.I)
 _STILL_OPEN = "indoubt: a transaction is still open"
 _EPILOGUE = f"\n;\nSELECT now() <> statement_timestamp() AS open \\gset\n\\if :open\n\\warn {_STILL_OPEN}\n\\endif\n"
 
@@ -47,87 +28,51 @@ class Script:
 
 @dataclass(frozen=True)
 class SetUp:
-    scripts: tuple[Script, ...]
+    databases: Mapping[str, tuple[Script, ...]]
+    """The scripts for each. Runs play in the first."""
     deadline: float = 30.0
+    connections: int = 100
+    makes_databases: bool = True
+    """Whether runs may. If not, the image has no template1, which halves the time that copying it takes."""
 
     @property
     def identity(self) -> Hashable:
-        """Equal for set-ups that build the same database. The folder counts where a script may include a file."""
-        return tuple((script.text, script.file.parent if "\\i" in script.text else None) for script in self.scripts)
-
-    @property
-    def can_run_again(self) -> bool:
-        """In another database of the same cluster."""
-        return not self._may_hold(_MAKES_IN_THE_CLUSTER)
-
-    @property
-    def reads_the_clock(self) -> bool:
-        return self._may_hold(_CLOCK)
-
-    @property
-    def may_vary(self) -> bool:
-        """Whether two builds may hold different rows."""
-        return self.reads_the_clock or self._may_hold(_CHANCE)
-
-    def _may_hold(self, words: re.Pattern[str]) -> bool:
-        return any(words.search(script.text) or _OPAQUE.search(script.text) for script in self.scripts)
+        """Equal for set-ups that build the same image. The folder counts where a psql command may read a file."""
+        return (
+            self.connections,
+            self.makes_databases,
+            *(
+                (name, *((script.text, "\\" in script.text and script.file.parent) for script in scripts))
+                for name, scripts in self.databases.items()
+            ),
+        )
 
 
 class MissingRoles(Exception):
-    """The set-up names roles that did not exist, as a dump does. They do now, so it can run again afresh."""
+    """The set-up names roles that do not exist, as a dump does. It can run afresh once they do."""
+
+    def __init__(self, names: set[str], error: BadInput) -> None:
+        self.names, self.error = names, error
 
 
-async def create_roles(server: Server, control: Control) -> None:
-    await control.run(f"CREATE ROLE {CONFIRM_ROLE} LOGIN PASSWORD {sql.quote(server.password)}")
-
-
-async def install_helpers(control: Control, database: str) -> None:
-    async with control.visit(database) as connection:
-        await fetch(connection, resources.files(__package__).joinpath("helpers.sql").read_text())
-
-
-async def run_setup(server: Server, control: Control, database: str, setup: SetUp) -> None:
-    """psql runs it, so that whatever pg_dump writes will do."""
-    for script in setup.scripts:
-        await _check(control, script, await _psql(server, control, database, script, setup.deadline))
-
-
-async def watch(connection: Connection) -> Catalog:
-    """Call it once the set-up is done."""
-    await fetch(connection, _WATCH)
-    return await read_catalog(connection)
-
-
-async def _check(control: Control, script: Script, said: str) -> None:
-    # Roles belong to the cluster, so another scenario's set-up may have made this one.
-    errors = [error for error in _ERROR.finditer(said) if not _ROLE_EXISTS.fullmatch(error[4])]
-    if missing := {role[1] for error in errors if (role := _ROLE_MISSING.fullmatch(error[4]))}:
-        for name in missing:
-            await _create_role(control, name)
-        raise MissingRoles
-    if errors:
+async def run_script(server: Server, database: Database, script: Script, deadline: float) -> None:
+    said = await _psql(server, database, script, deadline)
+    # A dump of a whole cluster makes `postgres` too.
+    if errors := [error for error in _ERROR.finditer(said) if not _ROLE_EXISTS.fullmatch(error[4])]:
         file, line, state, cause = errors[0].groups()
         if state and state[:2] in ("53", "57", "58") and state != "57014":
             raise ServerFailed(f"the server failed during the set-up: {cause}")
         place = f"{script.file}:{script.first_line + int(line) - 1}" if file == "<stdin>" else f"{file}:{line}"
-        raise BadInput(f"{place}: the set-up failed: {cause}")
+        failure = BadInput(f"{place}: the set-up failed: {cause}")
+        missing = {role[1] for error in errors if (role := _ROLE_MISSING.fullmatch(error[4]))}
+        raise MissingRoles(missing, failure) if missing else failure
     if _STILL_OPEN in said:
         raise BadInput(f"{script.file}:{script.first_line}: the set-up leaves a transaction open. End it with COMMIT")
 
 
-async def _create_role(control: Control, name: str) -> None:
-    try:
-        await control.run(sql.SQL("CREATE ROLE {}").format(sql.Identifier(name)).as_string())
-    except psycopg.errors.DuplicateObject:
-        pass
-    except psycopg.errors.ReservedName as error:
-        raise BadInput(f'the set-up needs the role "{name}", which cannot be made: {error}') from None
-
-
-async def _psql(server: Server, control: Control, database: str, script: Script, deadline: float) -> str:
-    target = (
-        f"host=127.0.0.1 port={control.node.port} user=postgres dbname={database} sslmode=disable gssencmode=disable"
-    )
+async def _psql(server: Server, database: Database, script: Script, deadline: float) -> str:
+    target = f"host=127.0.0.1 port={database.node.port} user=postgres dbname={database.name}"
+    target += " sslmode=disable gssencmode=disable"
     process = await asyncio.create_subprocess_exec(
         *(server.psql, "-X", "-q", "-w", "-v", "VERBOSITY=verbose", "-f", "-", "-d", target),
         stdin=asyncio.subprocess.PIPE,

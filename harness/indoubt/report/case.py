@@ -7,11 +7,10 @@ from indoubt.report.table import Table
 from indoubt.report.tables import mistakes
 from indoubt.report.timeline import Step
 from indoubt.scoring.answers import Answer
-from indoubt.scoring.evidence import Views
+from indoubt.scoring.explanation import Explanation
 from indoubt.scoring.results import CaseResult
-from indoubt.scoring.rules import mark, weigh
-from indoubt.scoring.score import outcomes_of
 from indoubt.text import count, plain
+from indoubt.truth.describing import describe_counts, describe_differences
 from indoubt.truth.judge import Truth
 
 MAX_TEXT = 400
@@ -42,33 +41,40 @@ def timeline_table(steps: Sequence[Step]) -> Table:
     return table
 
 
-def truth_table(truths: Mapping[str, Truth], views: Views) -> Table:
+def truth_table(truths: Mapping[str, Truth], ids: Mapping[str, str]) -> Table:
     table = Table("Truth", ["intent", "id", "outcome", "reported", "intended", "committed"])
-    ids = {views.owners[report.id]: report.id for report in views.reports}
     for name, truth in truths.items():
         effect = _counts(truth.effect) + (f"\n{count(truth.destroyed, 'commit')} destroyed" if truth.destroyed else "")
-        table.rows.append([plain(name), ids[name], truth.outcome, truth.reported, _counts(truth.intended), effect])
+        table.rows.append(
+            [plain(name), ids.get(name, ""), truth.outcome, truth.reported, _counts(truth.intended), effect]
+        )
     return table
 
 
-def findings_table(case: CaseResult, views: Views, answers: Mapping[str, Answer]) -> Table:
+def differences_table(truths: Mapping[str, Truth], recording: Recording) -> Table:
+    table = Table("Rows that differ", ["intent", "set against the clean run, or the claims"])
+    for name, truth in truths.items():
+        if truth.wrong and (lines := describe_differences(truth.differences, truth.intended, recording.tables)):
+            table.rows.append([plain(name), "\n".join(map(plain, lines))])
+    return table
+
+
+def findings_table(explained: Explanation, answers: Mapping[str, Answer]) -> Table:
     table = Table("Findings", ["checker", "said", "result"])
-    outcomes = outcomes_of(case)
     for name, answer in sorted(answers.items()):
         said = [
             f"{finding.kind}{' ' if finding.cites else ''}{', '.join(finding.cites)}"
-            f"{': ' if finding.note else ''}{finding.note} [{weigh(finding, outcomes, views.owners)[0]}]"
-            for finding in answer.findings[:MAX_FINDINGS]
+            f"{': ' if finding.note else ''}{finding.note} [{counted_as}]"
+            for finding, counted_as in zip(answer.findings[:MAX_FINDINGS], explained.counted_as[name], strict=False)
         ]
         if len(answer.findings) > MAX_FINDINGS:
             said.append(f"and {len(answer.findings) - MAX_FINDINGS} more")
-        got = mark(answer, outcomes, views.owners)
-        result = [*(f"caught {intent}" for intent in got.caught), *mistakes(got, case)] or ["fine"]
+        got = explained.marks[name]
+        result = [*(f"caught {intent}" for intent in got.caught), *mistakes(got, explained.case)] or ["fine"]
         cells = [[name], said or [answer.error or "nothing"], result]
         table.rows.append(["\n".join(map(plain, lines)) for lines in cells])
     return table
 
 
 def _counts(counts: Counts) -> str:
-    lines = [plain(f"{table}: {number} {op}") for table, ops in counts.items() for op, number in ops.items()]
-    return "\n".join(lines) or "nothing"
+    return "\n".join(map(plain, describe_counts(counts))) or "nothing"

@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from indoubt.recording import Outcome
+from indoubt.recording import WRONG, Outcome
 from indoubt.scoring.results import CaseResult
-from indoubt.truth.judge import WRONG
 
 NO_FAULT = "no fault"
 SEVERAL = "several"

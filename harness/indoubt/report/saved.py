@@ -3,8 +3,9 @@
 import codecs
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,8 +14,10 @@ import msgspec
 
 from indoubt.errors import BadInput
 from indoubt.recording import FORMAT, Intent, Recording
-from indoubt.scoring.answers import Findings
-from indoubt.scoring.results import Results
+from indoubt.report import format1
+from indoubt.scoring.answers import Answer, Findings
+from indoubt.scoring.explanation import Explanation
+from indoubt.scoring.results import RESULTS_FORMAT, IntentResult, Results
 
 RESULTS = "results.json"
 FINDINGS = "findings.json"
@@ -39,13 +42,14 @@ class Scored:
     findings: Findings
     paths: dict[str, Path]
     """Each case's recording."""
+    explain: Callable[[Recording, Mapping[str, Answer]], Explanation]
 
     def recording(self, case: str) -> Recording:
         return read_recording(self.paths[case], case)
 
     def intents(self, case: str) -> list[Intent]:
         """Only that part of its recording, which is quick to read however large the effect."""
-        return read(self.paths[case], _Intents).intents
+        return read(self.paths[case], _Intents, FORMAT).intents
 
 
 def recording_name(case: str) -> str:
@@ -54,13 +58,13 @@ def recording_name(case: str) -> str:
     return f"{RECORDINGS}/{readable}.{sha256(case.encode()).hexdigest()[:8]}.json"
 
 
-def read(path: Path, kind: type[T]) -> T:
+def read(path: Path, kind: type[T], latest: int = RESULTS_FORMAT) -> T:
     try:
         data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}. Give a folder that `indoubt bench` wrote") from None
-    if (found := _decode(path, data, _Versioned).format) != FORMAT:
-        raise BadInput(f"{path}: it has format {found}, and this indoubt reads format {FORMAT}. Play the cases again")
+    if not 1 <= (found := _decode(path, data, _Versioned).format) <= latest:
+        raise BadInput(f"{path}: it has format {found}, and this indoubt reads format {latest}. Play the cases again")
     return _decode(path, data, kind)
 
 
@@ -92,14 +96,26 @@ def read_results(path: Path) -> Results:
 
 
 def read_recording(path: Path, case: str) -> Recording:
-    recording = read(path, Recording)
+    recording = read(path, Recording, FORMAT)
     if recording.id != case:
         raise BadInput(f"{path}: it holds {recording.id}, not {case}. Restore it, or play the cases again")
-    return recording
+    if recording.format == FORMAT:
+        return recording
+    results = path.parents[1] / RESULTS  # a sweep has none, and its outcomes stay in sweep.json
+    outcomes = _stored_outcomes(results, results.stat().st_mtime_ns).get(case, {}) if results.exists() else {}
+    try:
+        return format1.migrate(msgspec.json.decode(path.read_bytes().removeprefix(codecs.BOM_UTF8)), outcomes)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BadInput(f"{path}: damaged: its reference: {error}. Restore it, or play the cases again") from None
+
+
+@lru_cache(64)
+def _stored_outcomes(results: Path, written: int) -> dict[str, dict[str, IntentResult]]:
+    return {case.id: case.intents for case in read(results, Results).cases}
 
 
 def read_findings(folder: Path) -> Findings:
-    return read(folder / FINDINGS, Findings) if (folder / FINDINGS).exists() else Findings(format=FORMAT)
+    return read(folder / FINDINGS, Findings) if (folder / FINDINGS).exists() else Findings(format=RESULTS_FORMAT)
 
 
 def results_json(results: Results) -> Iterator[bytes]:

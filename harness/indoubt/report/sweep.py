@@ -13,7 +13,6 @@ from indoubt.report.html.sweep import sweep_page
 from indoubt.report.junit import Check, junit_xml
 from indoubt.report.saved import recording_name
 from indoubt.report.timeline import timeline
-from indoubt.sweep.points import STRIKES
 from indoubt.sweep.result import CLEAN, Problem, Run, Sweep
 from indoubt.text import count, plain, plain_lines
 
@@ -40,8 +39,7 @@ def report(sweep: Sweep) -> str:
 
 
 def describe_fault(run: Run) -> str:
-    strike = STRIKES[run.fault]
-    return f"{strike.fault.says}{' by a reset' if strike.reset else ''} ({run.fault})"
+    return f"{run.what_happens} ({run.fault})"
 
 
 def _problem(problem: Problem, run: Run, sweep: Sweep) -> Iterator[str]:
@@ -74,7 +72,7 @@ def _timeline(recording: Recording) -> Iterator[str]:
     for step in steps[start:end]:
         arrow = {"request": "->", "reply": "<-", "lost-request": "-x", "lost-reply": "x-", "commit": "=="}
         lead = f"  {step.at:8.3f} {step.connection or '':>4} {arrow.get(step.kind, ''):2} "
-        text = step.text.removeprefix("reply: ").replace("COMMIT of bookkeeping only", "COMMIT of no change")
+        text = step.text.removeprefix("reply: ")
         yield lead + plain(text.replace("COMMIT", "committed") if step.kind == "commit" else text, WIDTH - len(lead))
         yield from (" " * (len(lead) + 2) + plain(detail, WIDTH - len(lead) - 2) for detail in step.details)
     if len(steps) > end:
@@ -137,7 +135,7 @@ def _wrapped(text: str, indent: str = "") -> str:
 
 def _json(sweep: Sweep) -> bytes:
     paths = {"recordings": {point: recording_name(point) for point in sweep.recordings}}
-    fields = msgspec.to_builtins(msgspec.structs.replace(sweep, recordings={})) | paths
+    fields = msgspec.to_builtins(msgspec.structs.replace(sweep, recordings={}, truths={})) | paths
     return msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n"
 
 
@@ -162,4 +160,4 @@ def write_files(folder: OutputFolder, sweep: Sweep) -> None:
     for name, render in FILES.items():
         folder.write(name, render(sweep))
     for point, recording in sweep.recordings.items():
-        folder.write(recording_name(point), msgspec.json.encode(recording))
+        folder.write(recording_name(point), msgspec.json.encode(msgspec.structs.replace(recording, references=[])))

@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from indoubt.recording import Attempt, Intent
+from indoubt.recording import WRONG, Attempt, Intent
 from indoubt.report.grids import LEGEND, Cell, Grid
 from indoubt.report.table import Table
 from indoubt.scoring.results import LIVE, CaseResult, Mark, Results, Score, Tally
 from indoubt.text import count, plain
-from indoubt.truth.judge import WRONG
 
 MAX_FAULTS = 6
 """A caller that met more, and went wrong under each, does not list them."""

@@ -1,18 +1,16 @@
 """One case as a sequence of events in lanes, as data for any renderer."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from indoubt.recording import Change, Intent, Recording, Reply, Request, Table, Transaction
+from indoubt.recording import Intent, Recording, Reply, Request, Table, Transaction
 from indoubt.text import count
-from indoubt.truth.effects import Window, without_ignored
+from indoubt.truth.describing import describe_change, describe_value
 from indoubt.truth.judge import Truth
 
 MAX_CHANGES = 5
-MAX_VALUE = 40
 
 Lane = Literal["caller", "wire", "server", "outside"]
 Kind = Literal[
@@ -29,11 +27,6 @@ Kind = Literal[
     "unresolved",
     "event",
 ]
-
-_HOLDS_A_REQUEST = ("late-request", "slow-request")
-_HELD_REQUEST, _RELEASED_REQUEST, _HELD_REPLY = "the request is held", "the held request goes on", "the reply is held"
-# A sweep notes these as events. Here they come from the requests' own times, for bench and sweep alike.
-_TOLD_BY_REQUESTS = {_HELD_REQUEST, _RELEASED_REQUEST, _HELD_REPLY, "the held reply goes on"}
 
 
 class Step(Struct, omit_defaults=True, gc=False):
@@ -65,7 +58,7 @@ def timeline(
     """In order of time. The ids are those of `Views`. With the truths, a commit too many is marked."""
     steps: list[Step] = []
     commit_times = {commit.request: commit.at for commit in recording.transactions}
-    excess = set(_excess_commits(recording, truths or {}))
+    excess = {commit for truth in (truths or {}).values() for commit in truth.excess}
     for index, request in enumerate(recording.requests):
         steps += _sending(request, (request_ids or {}).get(index))
     for index, commit in enumerate(recording.transactions):
@@ -74,8 +67,7 @@ def timeline(
         steps += _ending(request, commit_times.get(index))
     for intent in recording.intents:
         steps += _conclusions(intent, steps)
-    events = (event for event in recording.events if event.text not in _TOLD_BY_REQUESTS)
-    steps += [Step(event.at, event.lane, "event", event.text, event.connection) for event in events]
+    steps += [Step(event.at, event.lane, "event", event.text, event.connection) for event in recording.events]
     # The sort is stable, so at one instant a request precedes its commit, and the commit its reply.
     return sorted(steps, key=lambda step: step.at)
 
@@ -84,28 +76,8 @@ def describe_reply(reply: Reply) -> str:
     if reply.error:
         return f"error {reply.error}: {reply.message}"
     is_one_value = reply.tag == "SELECT 1" and [len(row) for row in reply.values] == [1]
-    text = (reply.tag or "ok") + (f", value {_value(reply.values[0][0])}" if is_one_value else "")
+    text = (reply.tag or "ok") + (f", value {describe_value(reply.values[0][0])}" if is_one_value else "")
     return text + (f", with a warning: {reply.message}" if reply.message else "")
-
-
-def describe_change(change: Change, table: Table | None) -> str:
-    """Such as `update accounts[id=1] balance: 500 -> 600`."""
-    old, new = change.old or {}, change.new or {}
-    row, key = new or old, table.key if table else []
-    where = ",".join(f"{column}={_value(row[column])}" for column in key if column in row)
-    if old and new:
-        values = [
-            f"{name}: {_value(old.get(name))} -> {_value(new[name])}" for name in new if old.get(name) != new[name]
-        ]
-    else:
-        values = [f"{name}={_value(value)}" for name, value in row.items() if name not in key]
-    return f"{change.op} {change.table}{f'[{where}]' if where else ''} {', '.join(values)}".rstrip()
-
-
-def _value(value: str | None) -> str:
-    if value is None:
-        return "NULL"
-    return value if len(value) <= MAX_VALUE else f"{value[:MAX_VALUE]}..."
 
 
 def _receiver(request: Request) -> Lane:
@@ -115,23 +87,24 @@ def _receiver(request: Request) -> Lane:
 def _sending(request: Request, cited_as: str | None) -> Iterator[Step]:
     whose = (request.connection, request.intent, request.attempt)
     text = request.sql if request.kind == "execute" else f"{request.kind} {request.sql}"
-    params = ", ".join(f"${number}={_value(value)}" for number, value in enumerate(request.params, 1))
-    is_held = request.delivered is not None and request.fault in _HOLDS_A_REQUEST
+    params = ", ".join(f"${number}={describe_value(value)}" for number, value in enumerate(request.params, 1))
+    is_held = request.delivered is not None and request.held in ("request", "commit")
     reaches: Lane = "wire" if is_held or request.delivered is None else _receiver(request)
     yield Step(request.sent, "caller", "request", text, *whose, cited_as, (params,) * bool(params), ("caller", reaches))
     if request.delivered is None:
         yield Step(request.sent, "wire", "lost-request", f"the request never arrived{_fault(request)}", *whose)
     elif is_held:
-        yield Step(request.sent, "wire", "held", f"{_HELD_REQUEST}{_fault(request)}", *whose)
-        yield Step(request.delivered, "wire", "released", _RELEASED_REQUEST, *whose, arrow=("wire", _receiver(request)))
+        yield Step(request.sent, "wire", "held", f"the {request.held} is held{_fault(request)}", *whose)
+        goes_on = f"the held {request.held} goes on"
+        yield Step(request.delivered, "wire", "released", goes_on, *whose, arrow=("wire", _receiver(request)))
 
 
 def _ending(request: Request, committed: float | None) -> Iterator[Step]:
     whose, source = (request.connection, request.intent, request.attempt), _receiver(request)
     finished = max(request.finished or request.delivered or request.sent, committed or 0.0)
     if request.reply and request.replied is not None:
-        if request.fault == "slow-reply":
-            yield Step(finished, "wire", "held", _HELD_REPLY, *whose, arrow=(source, "wire"))
+        if request.held == "reply":
+            yield Step(finished, "wire", "held", "the reply is held", *whose, arrow=(source, "wire"))
             source = "wire"
         text = f"reply: {describe_reply(request.reply)}{_fault(request)}"
         yield Step(request.replied, "wire", "reply", text, *whose, arrow=(source, "caller"))
@@ -164,22 +137,6 @@ def _commit(commit: Transaction, tables: Mapping[str, Table], cited_as: str | No
         text += " of bookkeeping only" if commit.attempt else " of no change"
     lane: Lane = "outside" if commit.outside else "server"
     yield Step(commit.at, lane, "commit", text, *whose, cited_as, (*details,), excess=excess)
-
-
-def _excess_commits(recording: Recording, truths: Mapping[str, Truth]) -> Iterator[int]:
-    """Only where the judge found a duplicate, and only for a table and operation that it found too much of."""
-    window = Window(recording.started, recording.seconds, recording.utc_offset)
-    made: Counter[tuple[str | None, str, str]] = Counter()
-    for index, commit in enumerate(recording.transactions):
-        truth = truths.get(commit.intent or "")
-        if truth is None or truth.outcome != "duplicate" or not commit.survived:
-            continue
-        changes = filter(window.counts, without_ignored(commit.changes, recording.ignore))
-        for (table, op), number in Counter((change.table, change.op) for change in changes).items():
-            before, intended = made[commit.intent, table, op], truth.intended.get(table, {}).get(op, 0)
-            made[commit.intent, table, op] += number
-            if before and 0 < intended < min(before + number, truth.effect.get(table, {}).get(op, 0)):
-                yield index
 
 
 def _conclusions(intent: Intent, steps: Sequence[Step]) -> list[Step]:

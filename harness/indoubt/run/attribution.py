@@ -7,7 +7,7 @@ first write, and was committed by the last one before its commit.
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -43,11 +43,6 @@ class Commit:
 class Notification:
     pid: int
     change: Change
-
-
-def is_two_phase(statements: Iterable[str]) -> bool:
-    """The names of prepared transactions are shared by a whole cluster, so two such runs would collide on them."""
-    return any(transaction_named(sql, "prepare", "transaction") for sql in statements)
 
 
 def attribute(

@@ -7,7 +7,6 @@ A line that does not fit is an error, never a change that goes unseen.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 from indoubt.errors import CouldNotJudge
@@ -25,30 +24,25 @@ _COLUMN = re.compile(rf" ({_NAME})\[(?:{_QUOTED}|\[\]|[^\"\]])++\]:(?:B?'([^']*+
 _MESSAGE = re.compile(r"message: transactional: 1 prefix: (.*?), sz: \d+ content:(.*)", re.DOTALL)
 _DDL: dict[str, Op] = {"create": "create", "alter": "alter", "drop": "drop"}
 
+KnownLines = dict[bytes, list[Change]]
+"""Runs of one program mostly write the same lines, which need be read and kept in memory only once."""
 
-@dataclass
-class Reader:
-    """Runs of one program mostly write the same lines, so what one reader learns, later ones need not read again."""
 
-    known: dict[bytes, list[Change]] = field(default_factory=dict)
-    learns: bool = False
-
-    def commits(self, lines: Iterable[tuple[str, str, int | None, bytes]]) -> list[Commit]:
-        """Each line comes with its LSN, its xid and, on a COMMIT, its origin."""
-        commits, current = [], None
-        for lsn, xid, origin, line in lines:
-            if line == b"BEGIN":
-                current = Commit(int(xid), position(lsn))
-            elif current and line == b"COMMIT":
-                current.end_lsn, current.origin = position(lsn), origin or 0
-                commits.append(current)
-                current = None
-            elif current:
-                changes = self.known.get(line) or read_line(line.decode(errors="replace"))
-                if self.learns:
-                    self.known[line] = changes
-                current.changes += changes
-        return commits
+def read_commits(lines: Iterable[tuple[str, str, int | None, bytes]], known: KnownLines) -> list[Commit]:
+    """Each line comes with its LSN, its xid and, on a COMMIT, its origin."""
+    commits, current = [], None
+    for lsn, xid, origin, line in lines:
+        if line == b"BEGIN":
+            current = Commit(int(xid), position(lsn))
+        elif current and line == b"COMMIT":
+            current.end_lsn, current.origin = position(lsn), origin or 0
+            commits.append(current)
+            current = None
+        elif current:
+            if (changes := known.get(line)) is None:
+                changes = known[line] = read_line(line.decode(errors="replace"))
+            current.changes += changes
+    return commits
 
 
 def position(lsn: str) -> int:
@@ -63,7 +57,8 @@ def read_line(line: str) -> list[Change]:
         prefix, content = message.groups()
         op, _, name = content.partition(" ")
         if prefix == BOOKKEEPING and op in _DDL:
-            return [Change(table=name, op=_DDL[op])]
+            oid, _, name = name.partition(" ")
+            return [Change(table=name, op=_DDL[op], new={"oid": oid})]
         return [Change(table=prefix, op="notify", new={"payload": content})]
     if head is None:
         raise _unreadable(line)

@@ -7,8 +7,8 @@ import msgspec
 
 from indoubt import Report, Request, Transaction
 from indoubt.recording import DDL, Recording, View
-from indoubt.truth.effects import without_ignored
 from indoubt.truth.judge import Truth
+from indoubt.truth.scope import Scope
 
 
 @dataclass
@@ -59,11 +59,12 @@ def _add_wire(views: Views, recording: Recording) -> None:
 
 
 def _add_wal(views: Views, recording: Recording) -> None:
+    scope = Scope(recording.ignore, recording.watch)
     for index, transaction in enumerate(recording.transactions):
         if transaction.outside or not transaction.survived:
             continue
-        changes = [change for change in without_ignored(transaction.changes, recording.ignore) if change.op not in DDL]
-        if changes:
+        logged = (change for change in transaction.changes if change.op not in DDL and not change.implied)
+        if changes := [seen for change in logged if (seen := scope.visible(change))]:
             item = Transaction(id=f"t{len(views.wal) + 1}", at=recording.started + transaction.at, changes=changes)
             views.wal.append(item)
             views.owners[item.id] = transaction.intent

@@ -9,10 +9,11 @@ from typing import get_args
 import msgspec
 
 from indoubt import Kind, bundled
-from indoubt.recording import FORMAT, LiveAnswer, Recording, View
+from indoubt.recording import LiveAnswer, Recording, View
 from indoubt.scoring.answers import Answer, CaseFindings, Findings
 from indoubt.scoring.checker import Checker
 from indoubt.scoring.evidence import Views
+from indoubt.scoring.results import RESULTS_FORMAT
 from indoubt.scoring.rules import ANY
 from indoubt.scoring.specs import Spec
 
@@ -25,9 +26,14 @@ class CheckerPool:
     def __init__(self, checkers: Sequence[Checker], earlier: Sequence[Findings]) -> None:
         self.checkers = checkers
         package = Path(__file__).parents[1]
-        code = [*bundled.CHECKERS.glob("*.py"), *package.glob("toolkit/*.py"), package / "truth/effects.py"]
+        code = [
+            *bundled.CHECKERS.glob("*.py"),
+            *package.glob("toolkit/*.py"),
+            *package.glob("reconciler/*.py"),
+            package / "sql.py",
+        ]
         source = _digest(*(path.read_bytes() for path in sorted(code)))
-        self.findings = Findings(format=FORMAT, source=source)
+        self.findings = Findings(format=RESULTS_FORMAT, source=source)
         current = [findings for findings in earlier if findings.source == source]
         self._earlier = {case: said for findings in current for case, said in findings.cases.items()}
         self._known = {name: sees for findings in current for name, sees in findings.built_in.items()}

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from indoubt.recording import Outcome, Record, Reported, Status
 
+RESULTS_FORMAT = 1
 LIVE = "live"
 """What a checker that watched the database has for `sees`."""
 
@@ -51,6 +52,10 @@ class CaseResult(Record, kw_only=True):
     reason: str | None = None
     unexpected: list[str] = field(default_factory=list)
     """Where the case disagrees with its scenario's `expect`."""
+
+    @property
+    def outcomes(self) -> dict[str, Outcome]:
+        return {name: intent.outcome for name, intent in self.intents.items()}
 
     @property
     def scenario(self) -> str:

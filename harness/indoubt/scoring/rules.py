@@ -12,10 +12,9 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from indoubt.recording import LiveFinding, Outcome
+from indoubt.recording import WRONG, LiveFinding, Outcome
 from indoubt.scoring.answers import Answer
 from indoubt.scoring.results import Mark
-from indoubt.truth.judge import WRONG
 
 ANY = "any"
 """The kind of a live checker's flag, which matches every wrong outcome."""

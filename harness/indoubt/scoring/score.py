@@ -1,15 +1,27 @@
 """From recordings to results: judge each case, ask the checkers, add up their marks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from indoubt.errors import BadInput, CouldNotJudge
-from indoubt.recording import FORMAT, Outcome, Recording, Twin
+from indoubt.recording import Outcome, Recording, Twin
 from indoubt.scoring.answers import Answer
 from indoubt.scoring.evidence import views_of
+from indoubt.scoring.explanation import Explanation
 from indoubt.scoring.pool import CheckerPool
-from indoubt.scoring.results import LIVE, CaseResult, FaultResult, IntentResult, Mark, Results, Run, Score, Totals
-from indoubt.scoring.rules import mark
+from indoubt.scoring.results import (
+    LIVE,
+    RESULTS_FORMAT,
+    CaseResult,
+    FaultResult,
+    IntentResult,
+    Mark,
+    Results,
+    Run,
+    Score,
+    Totals,
+)
+from indoubt.scoring.rules import mark, weigh
 from indoubt.truth.judge import Truth, judge
 
 _BLANK = Mark()  # most marks are, and they share this one
@@ -34,7 +46,7 @@ def score(recordings: Iterable[Recording], pool: CheckerPool, run: Run) -> Resul
     marked.sort(key=lambda each: each.case.id)
     played = [each for each in marked if each.case.status == "played"]
     return Results(
-        format=FORMAT,
+        format=RESULTS_FORMAT,
         run=run,
         cases=[each.case for each in marked],
         checkers={name: _add_up(name, sees[name], played) for name in sorted(sees)},
@@ -69,12 +81,22 @@ def judged(recording: Recording) -> tuple[CaseResult, dict[str, Truth]]:
         for name, truth in truths.items()
     }
     case.probes = recording.probes
-    case.unexpected = _disagreements(recording, outcomes_of(case))
+    case.unexpected = _disagreements(recording, case.outcomes)
     return case, truths
 
 
-def outcomes_of(case: CaseResult) -> dict[str, Outcome]:
-    return {name: intent.outcome for name, intent in case.intents.items()}
+def explain(recording: Recording, answers: Mapping[str, Answer]) -> Explanation:
+    case, truths = judged(recording)
+    views, outcomes = views_of(recording, truths), case.outcomes
+    return Explanation(
+        case,
+        dict(sorted(truths.items(), key=lambda item: not item[1].wrong)),
+        views.request_ids,
+        views.transaction_ids,
+        {views.owners[report.id] or "": report.id for report in views.reports},
+        {name: mark(answer, outcomes, views.owners) for name, answer in answers.items()},
+        {name: [weigh(each, outcomes, views.owners)[0] for each in said.findings] for name, said in answers.items()},
+    )
 
 
 def _disagreements(recording: Recording, outcomes: dict[str, Outcome]) -> list[str]:
@@ -91,7 +113,7 @@ def _mark_case(recording: Recording, pool: CheckerPool) -> _Marked:
     case, truths = judged(recording)
     if case.status != "played":
         return _Marked(case, [], {})
-    views, outcomes = views_of(recording, truths), outcomes_of(case)
+    views, outcomes = views_of(recording, truths), case.outcomes
     marks = {name: mark(answer, outcomes, views.owners) for name, answer in pool.answers(recording, views).items()}
     return _Marked(case, recording.twins, {name: _BLANK if got == _BLANK else got for name, got in marks.items()})
 
@@ -100,7 +122,7 @@ def _add_up(name: str, sees: list[str], played: list[_Marked]) -> Score:
     total = Score(sees=sees)
     for each in played:
         # A live checker may have watched only some of the shards.
-        got = each.marks.get(name) or mark(Answer(error="it did not watch"), outcomes_of(each.case), {})
+        got = each.marks.get(name) or mark(Answer(error="it did not watch"), each.case.outcomes, {})
         family = total.families.setdefault(each.case.family, Totals())
         if got != _BLANK:
             total.cases[each.case.id] = got

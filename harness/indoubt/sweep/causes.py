@@ -2,16 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from indoubt.recording import Outcome, Recording
 from indoubt.sweep.keys import key_mistake
-from indoubt.sweep.observed import changes_of, window_of
-from indoubt.sweep.points import STRIKES
 from indoubt.sweep.result import Problem, Run
-from indoubt.truth.effects import without_ignored
 from indoubt.truth.judge import Truth
+from indoubt.wire.faults import SWEPT
 
 
 class Cause(NamedTuple):
@@ -69,11 +67,6 @@ CAUSES = {
         "The work takes several commits, and only some of them happened.",
         "Put the writes, and any key, in one transaction, or make a retry finish what is missing.",
     ),
-    "upserted": Cause(
-        "misreported",
-        "The retry finds the row that the first attempt inserted and changes it, as an upsert that adds does.",
-        f"{_USE_A_KEY} If the change is harmless, such as a later expiry, --ignore its column.",
-    ),
     "misreported": Cause(
         "misreported",
         "After the fault it commits changes that the clean run does not.",
@@ -93,13 +86,11 @@ def problems(
     """The worst first. Each one's example has the plainest fault, which is also the one that repeats best."""
     outcomes = {run.point: run.outcome for run in runs}
     grouped: dict[str, list[str]] = defaultdict(list)
-    for run in sorted((run for run in runs if run.wrong), key=lambda run: list(STRIKES).index(run.fault)):
+    for run in sorted((run for run in runs if run.wrong), key=lambda run: list(SWEPT).index(run.fault)):
         cause: str = run.outcome
         recording, truth = recordings[run.point], truths[run.point]
         if cause == "duplicate":
             cause = key_mistake(recording, truth) or _who_retried(recording, outcomes)
-        elif cause == "misreported" and _updates_what_it_should_insert(truth):
-            cause = "upserted"
         grouped[cause].append(run.point)
     return [
         Problem(**cause._asdict(), points=grouped[name], reproduce=reproduce(grouped[name][0]))
@@ -108,50 +99,25 @@ def problems(
     ]
 
 
-def suggested_ignores(wrong: Iterable[tuple[Recording, Truth]]) -> list[str]:
+def suggested_ignores(wrong: Iterable[Truth]) -> list[str]:
     """Tables and columns named like a record of attempts, which grew in a run that got some other table right."""
     found: set[str] = set()
-    for recording, truth in wrong:
-        if any(truth.effect.get(table) == counts for table, counts in truth.intended.items()):
-            found |= set(_like_logs(recording, _grown(truth)))
+    for truth in wrong:
+        if truth.intended.keys() - {each.table for each in truth.differences}:
+            names = (f"{each.table}.{each.path[0]}" if each.path else each.table for each in truth.differences)
+            found |= {name for name in names if _is_log(name.rpartition(".")[2])}
     return sorted(found)
-
-
-def _like_logs(recording: Recording, grown: set[str]) -> Iterator[str]:
-    window = window_of(recording)
-    for change in without_ignored(changes_of(recording), recording.ignore):
-        if change.table not in grown or change.new is None:
-            continue
-        if change.old:
-            changed = (c for c, value in change.new.items() if value != change.old.get(c))
-            yield from (f"{change.table}.{c}" for c in changed if _is_log(c) and not window.is_now(change.new[c]))
-        elif _is_log(change.table) or "attempt" in change.new:
-            yield change.table
 
 
 def _is_log(name: str) -> bool:
     return bool(_LOG.search(name.lower().replace("_", " ")))
 
 
-def _grown(truth: Truth) -> set[str]:
-    return {
-        table
-        for table, counts in truth.effect.items()
-        if any(number > truth.intended.get(table, {}).get(op, 0) for op, number in counts.items())
-    }
-
-
-def _updates_what_it_should_insert(truth: Truth) -> bool:
-    return any(
-        set(ops) == {"insert"} and "update" in truth.effect.get(table, {}) for table, ops in truth.intended.items()
-    )
-
-
 def _who_retried(recording: Recording, outcomes: Mapping[str, str]) -> str:
     if len(recording.intents[0].attempts) > 1:
         return "rerun"
     place = recording.id.partition("@")[2]
-    closed, reset = (outcomes.get(f"{fault}@{place}") for fault in ("drop-reply", "drop-reply-reset"))
+    closed, reset = (outcomes.get(f"{fault}@{place}") for fault in list(SWEPT)[:2])
     spared_by_a_reset = closed == "duplicate" and reset in ("unreported", "in-doubt")
     # No driver replays a transaction by itself.
     in_transaction = any(request.answer and request.answer.in_transaction for request in recording.requests)

@@ -9,8 +9,8 @@ import asyncio
 import time
 from collections import defaultdict
 
-from indoubt.database.database import Database
-from indoubt.wire.faults import Strike
+from indoubt.run.upstream import TracedDatabase
+from indoubt.wire.faults import Strike, Successor
 from indoubt.wire.link import Exchange, Link
 from indoubt.wire.postgres_link import PostgresLink
 
@@ -21,7 +21,7 @@ _QUIET = 0.3
 class Holder:
     """A sweep's `Scene`."""
 
-    def __init__(self, limit: float, database: Database) -> None:
+    def __init__(self, limit: float, database: TracedDatabase) -> None:
         self.began = asyncio.Event()
         self.finished = False
         """Set once the subject has made its last attempt."""
@@ -54,19 +54,16 @@ class Holder:
     async def hold(self, strike: Strike, exchange: Exchange) -> None:
         link = exchange.link
         assert isinstance(link, PostgresLink)
-        what = "reply" if exchange.delivered.is_set() else "request"
-        link.tap.note("wire", f"the {what} is held", link.number)
         link.cancel_seen.clear()
         self._held, self._since, connections = exchange, time.monotonic(), link.tap.connections
         self._struck = link
         self.began.set()
-        while not self._is_due(link, connections, is_reply=what == "reply"):
+        while not self._is_due(link, connections, is_reply=strike.fault.holds == "reply"):
             await asyncio.sleep(_POLL)
         self._held, self._latest_sign = None, time.monotonic()
-        link.tap.note("wire", f"the held {what} goes on", link.number)
 
-    async def upset(self, strike: Strike, exchange: Exchange) -> None:
-        raise ValueError(f"a sweep has no {strike.kind} fault")
+    async def lose_server(self, successor: Successor) -> None:
+        raise ValueError("a sweep never loses its server")
 
     async def finish(self) -> None:
         """For a subject that lives on after its last attempt: let its abandoned work run to the end."""
@@ -83,7 +80,7 @@ class Holder:
         return bool(self._open_links()) and not self._is_quiet()
 
     def _open_links(self) -> list[PostgresLink]:
-        return [link for link in self._database.links if not link.client_gone.is_set()]
+        return [link for link in self._database.links.values() if not link.client_gone.is_set()]
 
     def _is_quiet(self) -> bool:
         return time.monotonic() - self._latest_sign > _QUIET
@@ -100,5 +97,5 @@ class Holder:
         return self.reacted and (retry_waits or (self._is_quiet() and (bool(waiting) or not gone)))
 
     def _note_blocked(self, exchange: Exchange) -> None:
-        exchange.link.tap.note("server", "waits for a lock", exchange.link.number)
+        exchange.link.tap.note("server", "blocked", "waits for a lock", exchange.link.number)
         self._blocked.append(exchange)

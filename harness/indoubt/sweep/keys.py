@@ -1,14 +1,14 @@
 """Guesses whether a program that wrote twice has an idempotency key, and if so, why the key did not help."""
 
+import re
 from collections import defaultdict
 
 from indoubt.recording import Recording, Request, Table
 from indoubt.sweep.names import words
-from indoubt.sweep.observed import changes_of, window_of
-from indoubt.truth.effects import Window
 from indoubt.truth.judge import Truth
 
 _SHORTEST_KEY = 8
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _UNIQUE_VIOLATION = "23505"
 
 
@@ -24,20 +24,15 @@ def key_mistake(recording: Recording, truth: Truth) -> str | None:
 
 
 def _possible_keys(table: str, recording: Recording) -> dict[str, list[str]]:
-    """The values inserted into each column, less NULLs, serial ids and times."""
-    window = window_of(recording)
+    """The values inserted into each column, less NULLs and serial ids."""
     generated = recording.tables.get(table, Table()).generated
     columns = defaultdict(list)
-    for change in changes_of(recording):
+    for change in (change for commit in recording.transactions for change in commit.changes):
         if change.table == table and change.op == "insert":
             for column, value in (change.new or {}).items():
                 if value and column not in generated:
                     columns[column].append(value)
-    return {
-        column: values
-        for column, values in columns.items()
-        if (len(values[0]) >= _SHORTEST_KEY or "key" in column) and not window.is_now(values[0])
-    }
+    return {column: values for column, values in columns.items() if len(values[0]) >= _SHORTEST_KEY or "key" in column}
 
 
 def _mistake(table: str, column: str, values: list[str], recording: Recording, meant: int) -> str | None:
@@ -57,7 +52,7 @@ def _mistake(table: str, column: str, values: list[str], recording: Recording, m
     if len(values) <= meant:
         return "unguarded"
     # An INSERT carries the whole row, and any of its values repeats with it.
-    is_a_key = looks or "key" in column or Window(0, 0).is_arbitrary(values[0])
+    is_a_key = looks or "key" in column or _UUID.fullmatch(values[0])
     return "unenforced-key" if is_a_key and distinct == meant else None
 
 

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from indoubt.errors import BadInput
+
+if TYPE_CHECKING:
+    from indoubt.truth.scope import Scope
 
 HOLD = 1.5
 DEADLINE = 30.0
@@ -24,6 +28,12 @@ class Options:
     hold: float = HOLD
     deadline: float = DEADLINE
     jobs: int | None = None
+
+    @property
+    def scope(self) -> "Scope":
+        from indoubt.truth.scope import Scope  # --help reads this module
+
+        return Scope(self.ignore)
 
     def __post_init__(self) -> None:
         if self.setup and self.setup_command:

@@ -8,20 +8,10 @@ from difflib import get_close_matches
 from indoubt.errors import BadInput
 from indoubt.recording import Recording, Request
 from indoubt.sweep.names import Name, Namer
-from indoubt.sweep.observed import window_of
 from indoubt.sweep.options import Options
 from indoubt.text import count
-from indoubt.wire.faults import Strike
+from indoubt.wire.faults import QUICK, SWEPT, Strike
 
-STRIKES = {
-    "drop-reply": Strike("drop-reply"),
-    "drop-reply-reset": Strike("drop-reply", reset=True),
-    "late-request": Strike("late-request"),
-    "slow-reply": Strike("slow-reply"),
-    "slow-request": Strike("slow-request"),
-    "drop-request": Strike("drop-request"),
-}
-QUICK = ("drop-reply", "drop-reply-reset", "late-request")
 MOST_RUNS = 200
 _FEW = 4
 
@@ -47,7 +37,7 @@ class Point:
 
     @property
     def strike(self) -> Strike:
-        return STRIKES[self.fault]
+        return SWEPT[self.fault]
 
     @property
     def is_slow(self) -> bool:
@@ -59,10 +49,9 @@ class Point:
 
 
 def places_of(clean: Recording) -> list[Place]:
-    window = window_of(clean)
     commits: dict[int | None, set[Hashable]] = defaultdict(set)
     for commit in clean.transactions:
-        commits[commit.request] |= {(change.table, change.op, window.counts(change)) for change in commit.changes}
+        commits[commit.request] |= {(change.table, change.op, change.old != change.new) for change in commit.changes}
     earliest = min((index for index, kinds in commits.items() if kinds and index is not None), default=0)
     namer = Namer()
     return [
@@ -76,7 +65,7 @@ def choose(places: Sequence[Place], again: Sequence[Place], options: Options) ->
     wanted = [place for place in places if place.commits or not options.quick]
     steady = _steady(wanted, again)
     sampled = steady if options.exhaustive else _sample(steady)
-    points = [Point(fault, place) for place in sampled for fault in (QUICK if options.quick else STRIKES)]
+    points = [Point(fault, place) for place in sampled for fault in (QUICK if options.quick else SWEPT)]
     kept = points if options.exhaustive else _within_budget(points)
     caveats = []
     if options.quick:
@@ -94,7 +83,7 @@ def choose(places: Sequence[Place], again: Sequence[Place], options: Options) ->
 
 
 def find(wanted: str, places: Sequence[Place]) -> Point:
-    points = {str(point): point for point in (Point(fault, place) for place in places for fault in STRIKES)}
+    points = {str(point): point for point in (Point(fault, place) for place in places for fault in SWEPT)}
     if found := points.get(wanted.strip()):
         return found
     firsts = [name for name, point in points.items() if point.place.name.occurrence == 1]

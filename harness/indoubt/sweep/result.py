@@ -1,12 +1,13 @@
-"""What a sweep found, as plain data. Every report is drawn from this, and sweep.json is this less the recordings."""
+"""What a sweep found, as plain data. Every report is drawn from this, and sweep.json is most of it."""
 
 from typing import Literal
 
 from msgspec import Struct
 
-from indoubt.recording import Outcome, Recording, Reported
-from indoubt.truth.judge import WRONG
+from indoubt.recording import WRONG, Outcome, Recording, Reported
+from indoubt.truth.judge import Truth
 
+SWEEP_FORMAT = 1
 CLEAN = "clean"
 Verdict = Literal["safe", "unsafe", "inconclusive"]
 EXIT_CODES: dict[Verdict, int] = {"safe": 0, "unsafe": 1, "inconclusive": 3}
@@ -19,6 +20,8 @@ class Run(Struct, kw_only=True, omit_defaults=True):
     fault: str
     request: str
     """The request that it struck, as the clean run sent it."""
+    what_happens: str = ""
+    """What that fault does."""
     reason: str | None = None
     """Why it is inconclusive."""
     reported: Reported | None = None
@@ -62,6 +65,8 @@ class Sweep(Struct, kw_only=True, omit_defaults=True):
     seconds: float = 0.0
     recordings: dict[str, Recording] = {}
     """By point, and `clean`. A run that the harness could not read has none."""
+    truths: dict[str, Truth] = {}
+    """By point, for the wrong runs. They are not saved."""
 
     def __repr__(self) -> str:
         """Short, since pytest shows it and asyncio asks for it, and the recordings can hold millions of rows."""

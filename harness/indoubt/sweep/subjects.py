@@ -47,14 +47,14 @@ class Command:
 async def _outlast(keeper: asyncio.subprocess.Process, trial: Trial) -> None:
     """Background processes may still write. Only those that never end in a clean run are taken for daemons."""
     expects_daemons = trial.clean is None or trial.clean.left_processes
-    tap = trial.site.tap
+    tap = trial.run.tap
     while True:
         requests = len(tap.requests)
         with suppress(TimeoutError):
             await asyncio.wait_for(keeper.wait(), LINGER)
             return
         if expects_daemons and len(tap.requests) == requests:
-            tap.note("caller", "its background processes are ended")
+            tap.note("caller", "intervention", "its background processes are ended")
             trial.left_processes = True
             return
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from indoubt import Change, Transaction
 from indoubt.recording import Row
+from indoubt.toolkit.made_up import Window
 from indoubt.toolkit.sql import plain
-from indoubt.truth.effects import Window
 
 Tally = Counter[tuple[str, str]]
 """How many changes, by table and operation."""

@@ -1,1 +1,1 @@
-"""What committed, read from the WAL, and each intent's outcome."""
+"""Each intent's outcome: how rows end in a run, set against how they end in clean runs. No I/O."""

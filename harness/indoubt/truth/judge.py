@@ -1,25 +1,33 @@
 """Each intent's outcome, as a pure function of a recording.
 
-The truth never comes from a scenario's expectations, the caller's word or a checker: only from what committed and
-survived, set against what the intent claims or else what it did in the reference run.
+| The end state                                       | done        | failed      | unknown     |
+| differs, and more attempts wrote there than meant   | duplicate   | duplicate   | duplicate   |
+| is the start                                        | lost        | none        | in-doubt    |
+| is the clean run's                                  | once        | unreported  | in-doubt    |
+| is part of the way there                            | partial     | partial     | partial     |
+| is anything else                                    | misreported | misreported | misreported |
+
+The truth never comes from a scenario's expectations, the caller's word or a checker.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from indoubt.errors import CouldNotJudge
 from indoubt.garbage import uncollected
-from indoubt.recording import Change, Counts, Intent, Op, Outcome, Recording, Reference, Reported
-from indoubt.truth.effects import Window, without_ignored
-from indoubt.truth.stories import OBJECT, Author, Stories, Story
+from indoubt.recording import WRONG, Counts, Intent, Outcome, Recording, Reported
+from indoubt.truth.clean import CleanEnds
+from indoubt.truth.diff import Difference, How, TableDiff
+from indoubt.truth.histories import Histories, RowHistory
+from indoubt.truth.scope import Scope
 
-WRONG: frozenset[Outcome] = frozenset({"duplicate", "lost", "unreported", "partial", "misreported"})
+MANY_CLEAN_RUNS = 12
+"""This many agree by chance on one of two values once in 2,048 times."""
 
-_IF_NOTHING: dict[Reported, Outcome] = {"done": "lost", "failed": "none", "unknown": "in-doubt"}
-_IF_EXACT: dict[Reported, Outcome] = {"done": "once", "failed": "unreported", "unknown": "in-doubt"}
+_IF_THE_START: dict[Reported, Outcome] = {"done": "lost", "failed": "none", "unknown": "in-doubt"}
+_IF_AS_MEANT: dict[Reported, Outcome] = {"done": "once", "failed": "unreported", "unknown": "in-doubt"}
 
-_Kind = tuple[str, str]
+_Ops = Counter[str]
 
 
 @dataclass(frozen=True)
@@ -30,141 +38,160 @@ class Truth:
     reported: Reported
     intended: Counts
     effect: Counts
+    differences: list[Difference] = field(default_factory=list)
+    excess: frozenset[int] = frozenset()
+    """For a duplicate, the transactions that went beyond what was intended, by their index."""
     destroyed: int = 0
     """How many of its commits a crash, failover or restore destroyed."""
+    clean_runs_needed: int = 1
+    """With fewer, the outcome is provisional."""
 
     @property
     def wrong(self) -> bool:
         return self.outcome in WRONG
 
 
-@dataclass
-class _Effect:
-    counts: Counter[_Kind] = field(default_factory=Counter)
-    attempts: dict[_Kind, set[int]] = field(default_factory=lambda: defaultdict(set))
-    repeated_on_one_row: set[_Kind] = field(default_factory=set)
-
-
-class Meaning:
-    """What one intent did in the reference run."""
-
-    def __init__(self, recording: Recording, intent: str) -> None:
-        reference = recording.reference or Reference(started=0, seconds=0, changes={})
-        changes = without_ignored(reference.changes.get(intent, ()), recording.ignore)
-        window = Window(reference.started, reference.seconds, recording.utc_offset)
-        author = Author(intent, 1)
-        self.stories = Stories(((change, author) for change in changes), recording.tables, window)
-        self.counts: Counter[_Kind] = Counter()
-        self.by_row: dict[Hashable, list[Story]] = defaultdict(list)
-        for story in self.stories.by_intent()[intent]:
-            self.by_row[_which_row(self.stories, story)].append(story)
-            for op, _ in story.steps:
-                self.counts[story.table, op] += 1
+def clean_ends(recording: Recording) -> CleanEnds:
+    return CleanEnds(recording.references, recording.tables, Scope(recording.ignore, recording.watch))
 
 
 @uncollected()
-def judge(recording: Recording, meaning_of: Callable[[Recording, str], Meaning] = Meaning) -> dict[str, Truth]:
-    """Runs that share a reference can share its meaning, which is as slow to work out as their own effect."""
-    window = Window(recording.started, recording.seconds, recording.utc_offset)
-    played = Stories(_surviving_changes(recording), recording.tables, window)
-    stories = played.by_intent()
+def judge(recording: Recording, ends: CleanEnds | None = None) -> dict[str, Truth]:
+    """Raises CouldNotJudge if the clean runs disagree, or the WAL does not show enough."""
+    if ends is None or any(recording.tables.get(name, table) != table for name, table in ends.tables.items()):
+        ends = clean_ends(recording)
+    run = Histories(recording, recording.tables, ends.scope)
+    shared = _shared_rows([run, *ends.runs]) if len(recording.intents) > 1 else {}
+    diffs = {
+        intent.name: {
+            name: TableDiff(
+                intent.name, run, ends, ends.table(intent.name, name), shared.get((intent.name, name), set())
+            )
+            for name in sorted(ends.names(intent.name) | {*run.by_intent.get(intent.name, ()), *(intent.claims or ())})
+        }
+        for intent in recording.intents
+    }
+    # An intent may read what another wrote. If that one went otherwise, a wrong value is not this one's doing.
+    astray = {name for name, tables in diffs.items() if any(d.differences or d.is_counted for d in tables.values())}
+    reordered = len(diffs) > 1 and list(dict.fromkeys(run.order)) != list(dict.fromkeys(ends.runs[0].order))
     destroyed = Counter(commit.intent for commit in recording.transactions if not commit.survived)
     truths = {}
     for intent in recording.intents:
-        meaning = meaning_of(recording, intent.name)
-        intended = _intended(intent, meaning)
-        effect = _effect(intent.name, played, stories[intent.name], meaning)
-        truths[intent.name] = Truth(
-            outcome=_outcome(effect, intended, intent.reported),
-            applied=min((effect.counts[kind] // count for kind, count in intended.items()), default=0),
-            reported=intent.reported,
-            intended=_nested(intended),
-            effect=_nested(effect.counts),
-            destroyed=destroyed[intent.name],
-        )
+        is_disturbed = not intent.reworded and (reordered or len(astray) > (intent.name in astray))
+        truths[intent.name] = _truth(intent, diffs[intent.name], ends, is_disturbed, destroyed[intent.name])
     return truths
 
 
-def _outcome(effect: _Effect, intended: Counter[_Kind], reported: Reported) -> Outcome:
-    for kind, count in intended.items():
-        if kind in effect.repeated_on_one_row or (effect.counts[kind] > count and len(effect.attempts[kind]) > 1):
-            return "duplicate"
-    if not effect.counts:
-        return _IF_NOTHING[reported]
-    if effect.counts == intended:
-        return _IF_EXACT[reported]
-    return "partial" if effect.counts < intended else "misreported"
+def counts_of(rows: Iterable[RowHistory], intent: str) -> _Ops:
+    """Rows that went with their table are left out, as they are in a change log."""
+    edits = (edit for row in rows for edit in row.edits)
+    return Counter(change.op for change, author in edits if author.intent == intent and not change.implied)
 
 
-def _surviving_changes(recording: Recording) -> Iterator[tuple[Change, Author]]:
-    for index, commit in enumerate(recording.transactions):
-        if commit.survived:
-            # A sweep cannot see attempts, so there each transaction stands for one.
-            author = Author(commit.intent, index if commit.attempt is None else commit.attempt)
-            yield from ((change, author) for change in without_ignored(commit.changes, recording.ignore))
+def _shared_rows(runs: Iterable[Histories]) -> dict[tuple[str, str], set[Hashable]]:
+    """By intent and table, the identities of the rows that another intent writes too, in any of the runs."""
+    writers: dict[tuple[str, Hashable, object], set[str | None]] = defaultdict(set)
+    for run in runs:
+        for row in run.all:
+            writers[row.table, row.identity, None if row.identity is not None else row].update(row.intents)
+    shared: dict[tuple[str, str], set[Hashable]] = defaultdict(set)
+    for (table, identity, _), intents in writers.items():
+        for intent in intents if len(intents) > 1 else ():
+            shared[intent or "", table].add(identity)
+    return shared
 
 
-def _intended(intent: Intent, meaning: Meaning) -> Counter[_Kind]:
-    if intent.claims is None:
-        return meaning.counts
-    claimed = {(table, op): count for table, ops in intent.claims.items() for op, count in ops.items()}
-    return +Counter(claimed)
+def _truth(
+    intent: Intent, diffs: Mapping[str, TableDiff], ends: CleanEnds, is_disturbed: bool, destroyed: int
+) -> Truth:
+    differences: list[Difference] = []
+    intended: dict[str, _Ops] = {}
+    copies = []
+    for name, diff in diffs.items():
+        clean = ends.table(intent.name, name).first
+        if intent.claims is None:
+            intended[name], meant = counts_of(clean, intent.name), diff.counts(clean)
+        else:
+            intended[name] = Counter(intent.claims.get(name, {}))
+            meant = _claimed(intended[name], diff)
+        if intent.claims is not None or diff.is_counted or (is_disturbed and diff.differences):
+            differences += [each for each in diff.differences if each.how in ("repeated", "undone")]
+            differences += _miscounts(name, diff, meant, clean if intent.claims is None else None)
+        else:
+            differences += diff.differences
+        copies += _copies(diff, meant, any(each.how == "repeated" for each in diff.differences))
+    is_start = all(
+        row.start == row.end and len(row.intents) == 1 for d in diffs.values() for row in _written(d, intent)
+    )
+    outcome = _outcome(differences, is_start, intent.reported)
+    applied = 0 if is_start and outcome != "duplicate" else max(min(copies, default=0), not differences)
+    needed = _clean_runs_needed(outcome, differences, not is_start and any(d.differences for d in diffs.values()))
+    if intent.judged:
+        outcome, applied, differences = intent.judged.outcome, intent.judged.applied, []
+    return Truth(
+        outcome=outcome,
+        applied=applied,
+        reported=intent.reported,
+        intended=_as_counts(intended),
+        effect=_as_counts({name: diff.effect for name, diff in diffs.items()}),
+        differences=differences,
+        excess=frozenset(commit for diff in diffs.values() for commit in diff.excess if outcome == "duplicate"),
+        destroyed=destroyed,
+        clean_runs_needed=needed,
+    )
 
 
-def _effect(intent: str, played: Stories, stories: list[Story], meaning: Meaning) -> _Effect:
-    effect = _Effect()
-    alike: dict[Hashable, list[Story]] = defaultdict(list)
-    for story in stories:
-        row = _which_row(played, story)
-        candidates, earlier = meaning.by_row.get(row, ()), alike[row]
-        counterpart = candidates[len(earlier)] if len(earlier) < len(candidates) else None
-        steps = [(op, author.attempt) for op, author in story.steps if author.intent == intent]
-        ops = [op for op, _ in steps]
-        if len(steps) == len(story.steps) and _ends_alike(played, story, meaning.stories, counterpart):
-            ops = counterpart.ops(intent) if counterpart else []
-        elif counterpart:
-            effect.repeated_on_one_row.update(_repeats(story.table, steps, counterpart.ops(intent)))
-        elif candidates and story.start is None and earlier[0].steps[0][1] != story.steps[0][1]:
-            effect.repeated_on_one_row.add((story.table, story.steps[0][0]))
-        earlier.append(story)
-        for op in ops:
-            effect.counts[story.table, op] += 1
-        for op, attempt in steps:
-            if op in ops:
-                effect.attempts[story.table, op].add(attempt)
-    return effect
+def _written(diff: TableDiff, intent: Intent) -> Iterator[RowHistory]:
+    return (row for row in diff.rows if any(author.intent == intent.name for _, author in row.edits))
 
 
-def _which_row(stories: Stories, story: Story) -> Hashable:
-    """What pairs a row with the reference run's: its key if it was there before, or else how it ends."""
-    if story.start is None and story.identity is not OBJECT:
-        return story.table, "new", stories.shape(story)
-    return story.table, story.identity
+def _outcome(differences: list[Difference], is_start: bool, reported: Reported) -> Outcome:
+    hows = {difference.how for difference in differences}
+    # A write that was taken back by a caller who then reports no success was compensated, not repeated.
+    if "repeated" in hows or ("undone" in hows and reported == "done"):
+        return "duplicate"
+    if is_start and (differences or reported != "done"):
+        return _IF_THE_START[reported]
+    if not differences:
+        return _IF_AS_MEANT[reported]
+    return "misreported" if "wrong" in hows else "partial"
 
 
-def _ends_alike(played: Stories, story: Story, reference: Stories, counterpart: Story | None) -> bool:
-    if counterpart is None:
-        # The reference run left this row alone, so only a real return to its start is the same ending.
-        replaced = all(op != "update" for op, _ in story.steps) and played.reads_as(story.start, played, story.end)
-        return story.start == story.end or replaced
-    if story.start is None and story.identity is not OBJECT:
-        return True  # that is how they were paired
-    # Without the same start, one intent's double could stand in for another's lost write.
-    same_end = played.reads_as(story.end, reference, counterpart.end)
-    return same_end and played.reads_as(story.start, reference, counterpart.start)
+def _claimed(claims: _Ops, diff: TableDiff) -> _Ops:
+    """A claim to truncate or drop a table covers its rows, and a claim to delete them covers a TRUNCATE."""
+    meant = claims.copy()
+    if "delete" not in claims and (claims["truncate"] or claims["drop"]):
+        implied = sum(change.implied for row in diff.rows for change, _ in row.edits)
+        meant["delete"] = min(implied, diff.effect["delete"])
+    if "truncate" not in claims:
+        meant["truncate"] = diff.effect["truncate"]
+    return +meant
 
 
-def _repeats(table: str, steps: list[tuple[Op, int]], meant: list[Op]) -> Iterator[_Kind]:
-    for op in set(meant):
-        attempts = [attempt for done, attempt in steps if done == op]
-        if len(attempts) > meant.count(op) and len(set(attempts)) > 1:
-            if op == "alter":
-                raise CouldNotJudge(f"{table} was altered again by a retry, and the WAL does not show what ALTER did")
-            yield table, op
+def _miscounts(name: str, diff: TableDiff, meant: _Ops, clean: list[RowHistory] | None) -> Iterator[Difference]:
+    """Where values cannot be compared, the changes are counted. With claims, one attempt is meant to make them."""
+    for op in sorted(meant.keys() | diff.effect.keys()):
+        if (made := diff.effect[op]) != meant[op]:
+            authors = diff.authors(diff.rows, op)
+            how: How = "behind"
+            if made > meant[op]:
+                how = diff.how(authors, authors[:1] * meant[op] if clean is None else diff.authors(clean, op))
+            yield Difference(name, "count", how, False, None, (op,), str(meant[op]), str(made))
 
 
-def _nested(counts: Counter[_Kind]) -> Counts:
-    nested: Counts = {}
-    for (table, op), count in sorted(counts.items()):
-        nested.setdefault(table, {})[op] = count
-    return nested
+def _copies(diff: TableDiff, meant: _Ops, is_repeated: bool) -> list[int]:
+    if is_repeated and meant and diff.effect.keys() - meant.keys():  # a retried upsert updates what it inserted
+        return [diff.effect.total() // meant.total()]
+    return [diff.effect[op] // number for op, number in meant.items()]
+
+
+def _clean_runs_needed(outcome: Outcome, differences: list[Difference], values_differ: bool) -> int:
+    if not values_differ:
+        return 1
+    decisive = [each for each in differences if outcome != "duplicate" or each.how in ("repeated", "undone")]
+    by_chance = [each.by_chance for each in decisive]
+    return MANY_CLEAN_RUNS if by_chance and (all if outcome == "duplicate" else any)(by_chance) else 2
+
+
+def _as_counts(tables: Mapping[str, _Ops]) -> Counts:
+    return {name: dict(sorted(ops.items())) for name, ops in tables.items() if ops}

@@ -164,7 +164,7 @@ class Link:
                 if self._outbox.qsize() > _MOST_QUEUED:
                     await self._server.drain()
         except ProtocolError as error:
-            self.tap.note("wire", f"closed by the proxy: {error}", self.number)
+            self.tap.note("wire", "cut", f"closed by the proxy: {error}", self.number)
         for packet in self._framing.last_words():
             self._outbox.put_nowait(self._step_for(packet))
         self.cut_client()

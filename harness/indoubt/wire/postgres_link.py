@@ -1,30 +1,24 @@
 """A link whose server is a PostgreSQL backend: it is fenced, can fall silent, and ends only when the backend has."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from indoubt.errors import OutOfOrder
-from indoubt.postgres.activity import Backend, has_exited
 from indoubt.waiting import first
 from indoubt.wire.decoder import GOODBYE, PostgresFraming
 from indoubt.wire.framing import Packet
 from indoubt.wire.link import Exchange, Link, Plan, Stream
 from indoubt.wire.tap import Tap
-
-if TYPE_CHECKING:
-    from indoubt.database.database import Database
+from indoubt.wire.upstream import Backend, Upstream
 
 _LATEST_SILENCE = 0.6  # seconds; the first keepalive probe can come after one
 
 
 class PostgresLink(Link):
-    def __init__(self, client: Stream, server: Stream, tap: Tap, plan: Plan, database: Database, pid: int) -> None:
+    def __init__(self, client: Stream, server: Stream, tap: Tap, plan: Plan, upstream: Upstream, pid: int) -> None:
         super().__init__(client, server, PostgresFraming(), tap, plan)
-        self.database = database
+        self.upstream = upstream
         self.pid = pid
         self.client_port = 0
         self.statement_timeout = 0.0
@@ -39,22 +33,22 @@ class PostgresLink(Link):
         self._silent = False
 
     async def deliver(self, exchange: Exchange) -> None:
-        await self.database.fence(self, exchange.index)
+        await self.upstream.fence(self.pid, exchange.index)
         held_cancel, self._held_cancel = self._held_cancel, None
         await super().deliver(exchange)
         if on_blocked := self.on_blocked:
             seen = self.when(lambda backend: backend.blocked, exchange)
             seen.add_done_callback(lambda _: seen.cancelled() or not seen.result() or on_blocked(exchange))
         if held_cancel and await self.when(lambda backend: backend.active, exchange):
-            self.tap.note("wire", "the late cancel is delivered", self.number)
+            self.tap.note("wire", "cancel", "the late cancel is delivered", self.number)
             await self._send_cancel(held_cancel)
 
     def when(self, condition: Callable[[Backend], bool], exchange: Exchange) -> asyncio.Future[Backend | None]:
         """The backend, once it is seen to meet the condition. None if the exchange is over first."""
-        return self.database.activity.when(self.pid, condition, unless=exchange.over)
+        return self.upstream.when(self.pid, condition, unless=exchange.over)
 
     async def cancel(self, request: bytes) -> None:
-        self.tap.note("wire", "the client asks to cancel", self.number)
+        self.tap.note("wire", "cancel", "the client asks to cancel", self.number)
         if self.holds_cancel:
             self._held_cancel, self.holds_cancel = request, False
         else:
@@ -64,25 +58,25 @@ class PostgresLink(Link):
     async def fall_silent(self, exchange: Exchange) -> None:
         """Once the server has this request, let nothing pass either way, not even keepalive probes."""
         running = await self.when(lambda backend: backend.active, exchange)
-        await self.database.node.silence(self._server.writer.get_extra_info("socket"), self.client_port)
+        await self.upstream.silence(self._server.writer.get_extra_info("socket"), self.client_port)
         self._silent = True
         self.hang_up()
-        self.tap.note("wire", "the link goes silent", self.number)
+        self.tap.note("wire", "cut", "the link goes silent", self.number)
         delay = self.tap.now() - (exchange.request.delivered or 0)
         if running and delay > _LATEST_SILENCE:
             raise OutOfOrder(f"the link went silent {delay:.1f} s after the request")
 
     async def terminate(self, exchange: Exchange) -> None:
         """End the backend. Its last words answer this request, whether or not it had been delivered."""
-        self.tap.note("server", "the backend is terminated", self.number)
+        self.tap.note("server", "outage", "the backend is terminated", self.number)
         if not exchange.delivered.is_set():
             self._expect(exchange)
-        await self.database.terminate(self.pid)
+        await self.upstream.terminate(self.pid)
         await self._server_gone.wait()
 
     async def _send_cancel(self, request: bytes) -> None:
         with suppress(OSError):  # a server that has gone has nothing to cancel
-            server = await connect(self.database.node.port)
+            server = await connect(self.upstream.port)
             try:
                 server.write(request)
                 await server.read()
@@ -94,25 +88,26 @@ class PostgresLink(Link):
         await super()._pass_on(packet)
 
     async def _leave_server(self) -> None:
-        activity = self.database.activity
         running = list(self._unanswered.values())
         if self._silent:
-            if await activity.when(self.pid, lambda backend: backend.waits_for_client):
-                self.tap.note("server", "the harness ends a backend that waits for a lost client", self.number)
+            if await self.upstream.when(self.pid, lambda backend: backend.waits_for_client):
+                self.tap.note(
+                    "server", "intervention", "the harness ends a backend that waits for a lost client", self.number
+                )
                 self.ended_by_harness = True
-                await self.database.terminate(self.pid)
-            await self.database.node.unsilence(self.client_port)
+                await self.upstream.terminate(self.pid)
+            await self.upstream.unsilence(self.client_port)
             self._server.writer.transport.abort()
         elif self._said_goodbye and not running:
             # The socket closes as the process exits. A relay may lose that sign, so the server is asked as well.
-            await first(self._server_gone.wait(), activity.when(self.pid, has_exited))
+            await first(self._server_gone.wait(), self.upstream.exit(self.pid))
         else:
             self._server.writer.close()
-            await activity.when(self.pid, has_exited)
+            await self.upstream.exit(self.pid)
         for exchange in running:
             exchange.request.finished = exchange.request.finished or self.tap.now()
             exchange.over.set()
-        self.database.dismiss(self)
+        self.upstream.dismiss(self.pid)
 
 
 async def connect(port: int) -> Stream:

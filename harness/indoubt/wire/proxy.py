@@ -1,12 +1,9 @@
 """Listens on a loopback port and makes a link of each connection."""
 
-from __future__ import annotations
-
 import asyncio
 import socket
 from abc import ABC, abstractmethod
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
 
 from indoubt.wire import startup
 from indoubt.wire.framing import ProtocolError
@@ -14,9 +11,7 @@ from indoubt.wire.http import HttpFraming
 from indoubt.wire.link import Link, Plan
 from indoubt.wire.postgres_link import PostgresLink, connect
 from indoubt.wire.tap import Tap
-
-if TYPE_CHECKING:
-    from indoubt.database.database import Database
+from indoubt.wire.upstream import Upstream
 
 _STARTUP_DEADLINE = 20.0
 
@@ -89,11 +84,9 @@ class Proxy(ABC):
 
 
 class PostgresProxy(Proxy):
-    def __init__(self, tasks: asyncio.TaskGroup, tap: Tap, plan: Plan, database: Database) -> None:
+    def __init__(self, tasks: asyncio.TaskGroup, tap: Tap, plan: Plan, upstream: Upstream) -> None:
         super().__init__(tasks, tap, plan)
-        self._database = database
-        self.refused_databases: list[str] = []
-        """What clients asked for instead of this proxy's own. Nothing would see their writes."""
+        self._upstream = upstream
 
     async def _open(self, accepted: socket.socket, cleanup: ExitStack) -> Link | None:
         client = await startup.negotiate(accepted)
@@ -104,16 +97,12 @@ class PostgresProxy(Proxy):
                 if isinstance(link, PostgresLink) and link.pid == int.from_bytes(opening[8:12]):
                     await link.cancel(opening)
             return None
-        if (wanted := startup.database_of(opening)) != self._database.name:
-            self.refused_databases.append(wanted)
-            client.write(startup.refusal(f'indoubt serves only the database "{self._database.name}" here'))
-            return None
-        server = await connect(self._database.node.port)
+        server = await connect(self._upstream.port)
         cleanup.callback(server.writer.close)
         server.write(opening)
         pid, greeting = await startup.authenticate(client, server)
-        link = PostgresLink(client, server, self._tap, self._plan, self._database, pid)
-        await self._database.enrol(link, lambda sql: startup.ask(server, sql))
+        link = PostgresLink(client, server, self._tap, self._plan, self._upstream, pid)
+        await self._upstream.enrol(link, startup.database_of(opening), lambda sql: startup.ask(server, sql))
         client.write(greeting)
         return link
 

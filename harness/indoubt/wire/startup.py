@@ -10,7 +10,7 @@ import ssl
 import struct
 
 from indoubt.errors import OutOfOrder
-from indoubt.wire.decoder import PostgresFraming, message, query
+from indoubt.wire.decoder import PostgresFraming, query
 from indoubt.wire.framing import ProtocolError
 from indoubt.wire.link import CHUNK, Stream
 
@@ -56,10 +56,6 @@ def database_of(startup: bytes) -> str:
     words = startup[8:].decode(errors="replace").split("\0")
     parameters = dict(zip(words[::2], words[1::2], strict=False))
     return parameters.get("database") or parameters.get("user", "")
-
-
-def refusal(text: str) -> bytes:
-    return message(b"E", b"SFATAL\0VFATAL\0C3D000\0M" + text.encode() + b"\0\0")
 
 
 async def authenticate(client: Stream, server: Stream) -> tuple[int, bytes]:

@@ -15,7 +15,7 @@ from indoubt.bench.play.session import Session
 from indoubt.errors import OutOfOrder
 from indoubt.recording import Reply
 from indoubt.waiting import first
-from indoubt.wire.faults import Strike
+from indoubt.wire.faults import Strike, Successor
 from indoubt.wire.link import Exchange
 from indoubt.wire.postgres_link import PostgresLink
 
@@ -82,8 +82,8 @@ class Attempt:
                 self._stage.cues.note(self._job.name, "struck", self.number)
 
     async def connect(self, *, lookup: bool = False, only_to_confirm: bool = False) -> Session:
-        site = self._stage.site
-        database = await (site.lookups() if lookup else site.authority())
+        servers = self._stage.run.servers
+        database = await (servers.lookups() if lookup else servers.authority())
         self.sessions.append(await self._stage.connect(database, only_to_confirm=only_to_confirm))
         return self.sessions[-1]
 
@@ -114,15 +114,14 @@ class Attempt:
     async def hold(self, strike: Strike, exchange: Exchange) -> None:
         if strike.fault.at_timeout:
             await self._gave_up.wait()
-        if strike.kind == "late-request" or (strike.kind == "slow-request" and self._job.intent.retry != "settled"):
+        retry_comes_first = not strike.fault.at_timeout or self._job.intent.retry != "settled"
+        if strike.fault.holds != "reply" and retry_comes_first:
             self.held = exchange
             await self.overtaken.wait()
             await self._job.earlier_held_requests_have_landed(self)
 
-    async def upset(self, strike: Strike, exchange: Exchange) -> None:
-        link = exchange.link
-        assert isinstance(link, PostgresLink)
-        await (link.terminate(exchange) if strike.kind == "terminate" else self._stage.site.upset(strike.kind))
+    async def lose_server(self, successor: Successor) -> None:
+        await self._stage.run.servers.lose_primary(successor)
 
     async def _main_session(self) -> Session:
         if self._main is None:
@@ -135,7 +134,7 @@ class Attempt:
         return self._main
 
     def _strike_for(self, step: Step) -> Strike | None:
-        if self.fault is None or self.fired or self.fault.kind == "redeliver":
+        if self.fault is None or self.fired or self.fault.strike.fault.runs_again:
             return None
         strike = self.fault.strike
         if self.fault.at is not None:
@@ -172,24 +171,25 @@ class Attempt:
         self.fired, exchange.request.fault = True, strike.kind
         if isinstance(link, PostgresLink) and not strike.fault.on_wire:
             self.struck_at_timeout = link
-        if reaction == "upset":
-            await self.upset(strike, exchange)
-        elif reaction in ("cancel", "late-cancel"):
+        if reaction == "outage":
+            await strike.cause_outage(exchange, self)
+        elif reaction == "send-cancel":
             assert isinstance(link, PostgresLink)
-            link.holds_cancel = reaction == "late-cancel"
+            link.holds_cancel = strike.fault.holds_cancel
             link.cancel_seen.clear()
             await session.client.cancel()
             await link.cancel_seen.wait()
-            if reaction == "late-cancel":
+            if strike.fault.holds_cancel:
                 self._stage.cues.note(self._job.name, "struck", self.number)
         else:
-            link.tap.note("caller", "dies" if strike.kind == "kill" else "stops waiting", link.number)
+            is_killed = reaction == "die" and not strike.fault.on_wire
+            link.tap.note("caller", "gives-up", "dies" if is_killed else "stops waiting", link.number)
             exchange.awaited = False
-            if reaction == "kill":
+            if reaction == "die":
                 session.kill(exchange)
                 await link.client_gone.wait()
             self._gave_up.set()
-            raise Silence("killed" if strike.kind == "kill" else "no reply")
+            raise Silence("killed" if is_killed else "no reply")
 
     async def _bound(
         self, seconds: float, session: Session, execution: asyncio.Task[None], target: asyncio.Future[Exchange]
@@ -216,6 +216,6 @@ class Attempt:
         return reply
 
     def _note_blocked(self, exchange: Exchange) -> None:
-        exchange.link.tap.note("server", "waits for a lock or a standby", exchange.link.number)
+        exchange.link.tap.note("server", "blocked", "waits for a lock or a standby", exchange.link.number)
         self.record.waited = True
         self._job.note_blocked(self)

@@ -1,27 +1,25 @@
-"""Plays one case on a site that is ready, and returns all that was observed."""
+"""The subject of a case's run: its intents, played by their callers."""
 
 import asyncio
 import heapq
-import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from itertools import chain
 from operator import attrgetter
 
 from indoubt import recording
-from indoubt.bench.cases import Case
 from indoubt.bench.play.callers import CALLERS
 from indoubt.bench.play.job import Job
 from indoubt.bench.play.observer import Observer
 from indoubt.bench.play.probes import read_probes
 from indoubt.bench.play.provider import Provider
-from indoubt.bench.play.reference import ReferenceRun
 from indoubt.bench.play.stage import Stage
+from indoubt.bench.scenario.case import Case
 from indoubt.bench.scenario.fields import Cue
-from indoubt.database.site import Site
 from indoubt.postgres.server import Server
-from indoubt.recording import FORMAT, Change, Recording, Transaction
-from indoubt.waiting import task_group
+from indoubt.recording import FORMAT, Change, Recording, Reference, Transaction
+from indoubt.run.run import Run
+from indoubt.truth.scope import Scope
 
 
 def unplayed(case: Case) -> Recording:
@@ -39,42 +37,34 @@ def unplayed(case: Case) -> Recording:
 
 
 async def play_case(
-    case: Case,
-    server: Server,
-    site: Site,
-    observers: Sequence[Observer] = (),
-    reference: Callable[[], Awaitable[ReferenceRun]] | None = None,
-    *,
-    on_connection: Callable[[], None] = lambda: None,
+    case: Case, server: Server, run: Run, observers: Sequence[Observer] = (), references: Sequence[Reference] = ()
 ) -> Recording:
-    """Observers are shown the recording while its database lives, so with them it waits for its `reference`."""
-    scenario = case.file.scenario
+    """Observers are shown the recording while its database lives, and need the `references` for that."""
+    scenario, played = case.file.scenario, unplayed(case)
     async with AsyncExitStack() as stack:
-        dsn = site.database.url()
-        askers = {observer.name: await stack.enter_async_context(observer.watch(dsn)) for observer in observers}
+        askers = {each.name: await stack.enter_async_context(each.watch(run.database.url())) for each in observers}
         if observers:
-            await site.disown_new_tables()
-        await site.begin(scenario.listen, scenario.ignore)
+            await run.disown_new_tables()
         provider = None
         if any(step.call for intent in scenario.intents.values() for step in (*intent.sql, *intent.reworded)):
-            provider = await stack.enter_async_context(Provider.open(site.tap.now))
-        async with task_group() as tasks:
-            stage = Stage(case, server, site, tasks, provider, on_connection)
-            intents = await _play_intents(stage)
-            for session in chain(*stage.pools.values()):
-                session.release()
-        played = await _record(stage, intents)
-        if observers and reference:
-            played.reference = (await reference()).reference
-        played.live = {name: await ask(played, site.database.url()) for name, ask in askers.items()}
+            provider = await stack.enter_async_context(Provider.open(run.tap.now))
+        stage, counts = Stage(case, server, run, provider), Scope(scenario.ignore).counts
+        await run.record(
+            played, lambda: _play_intents(stage), listen=scenario.listen, counts=counts, patience=scenario.deadline
+        )
+        played.transactions = list(heapq.merge(played.transactions, _outside_entries(stage), key=attrgetter("at")))
+        played.probes, played.references = await read_probes(stage), list(references)
+        if len(played.intents) == 1:
+            played.intents[0].attempts[-1].probes = played.probes
+        played.live = {name: await ask(played, run.database.url()) for name, ask in askers.items()}
         return played
 
 
 async def _play_intents(stage: Stage) -> list[recording.Intent]:
     scenario = stage.case.file.scenario
     for name, cues in scenario.gates.items():
-        await stage.site.database.shut_gate(name)
-        stage.tasks.create_task(_keep_gate(stage, name, cues))
+        await stage.run.database.shut_gate(name)
+        stage.run.tasks.create_task(_keep_gate(stage, name, cues))
     playing: list[asyncio.Task[recording.Intent]] = []
     settled = 0
     for name, intent in scenario.intents.items():
@@ -82,8 +72,11 @@ async def _play_intents(stage: Stage) -> list[recording.Intent]:
         if intent.start is None and playing:
             await asyncio.wait(playing[settled:])
             settled = len(playing)
-        playing.append(stage.tasks.create_task(_play_on_cue(job)))
+        playing.append(stage.run.tasks.create_task(_play_on_cue(job)))
     await asyncio.wait(playing)
+    for session in chain(*stage.pools.values()):
+        session.release()
+        await session.ended.wait()
     return [task.result() for task in playing]
 
 
@@ -94,30 +87,16 @@ async def _play_on_cue(job: Job) -> recording.Intent:
 
 
 async def _keep_gate(stage: Stage, name: str, cues: Sequence[Cue]) -> None:
-    keeper = stage.site.database
+    keeper = stage.run.database
     for cue in cues:
         await stage.cues.wait(cue)
-    if keeper is await stage.site.authority():  # a gate goes with the server that held it
-        stage.site.tap.note("server", f"the gate {name} opens")
+    if keeper is await stage.run.servers.authority():  # a gate goes with the server that held it
+        stage.run.tap.note("server", "intervention", f"the gate {name} opens")
         await keeper.open_gate(name)
 
 
-async def _record(stage: Stage, intents: list[recording.Intent]) -> Recording:
-    site = stage.site
-    played = unplayed(stage.case)
-    played.intents = intents
-    played.transactions = list(heapq.merge(await site.finish(), _outside_entries(stage), key=attrgetter("at")))
-    played.started, played.seconds, played.utc_offset = site.started, site.tap.now(), time.localtime().tm_gmtoff
-    played.requests, played.events = site.tap.requests, site.tap.events
-    played.probes = await read_probes(stage)
-    if len(intents) == 1:
-        intents[0].attempts[-1].probes = played.probes
-    played.tables = site.tables(change for commit in played.transactions for change in commit.changes)
-    return played
-
-
 def _outside_entries(stage: Stage) -> list[Transaction]:
-    requests = stage.site.tap.requests
+    requests = stage.run.tap.requests
     calls = {request.connection: index for index, request in enumerate(requests) if request.kind == "call"}
     entries = []
     for entry in stage.provider.ledger if stage.provider else ():

@@ -14,10 +14,11 @@ from indoubt.bench.play.probes import read_probes
 from indoubt.bench.play.script import Step, steps_of
 from indoubt.bench.play.stage import Stage
 from indoubt.bench.scenario.fields import Cue
-from indoubt.database.own import OwnSite
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import Answer, PlannedFault, Reported
+from indoubt.run.upstream import database_of
 from indoubt.waiting import first, task_group
+from indoubt.wire.faults import FAULTS
 from indoubt.wire.postgres_link import PostgresLink
 
 if TYPE_CHECKING:
@@ -46,13 +47,13 @@ class Job:
         try:
             async with asyncio.timeout(deadline):
                 reported = await self._call()
-                self.stage.site.tap.note("caller", f"{self.name} reports {reported}")
+                self.stage.run.tap.note("caller", "reports", f"{self.name} reports {reported}")
                 for attempt in self.attempts:
                     attempt.overtaken.set()
                 if self.intent.afterwards:
                     await self._settle_all()
-                for kind in self.intent.afterwards:
-                    await self.stage.site.upset(kind)
+                for successor in filter(None, (FAULTS[kind].successor for kind in self.intent.afterwards)):
+                    await self.stage.run.servers.lose_primary(successor)
                 cues.note(self.name, "reported")
                 await self._settle_all()
         except TimeoutError:
@@ -86,7 +87,7 @@ class Job:
                 await caller.write(attempt)
                 attempt.check_fault_struck()
                 reported = "done"
-                again = attempt.fault is not None and attempt.fault.kind == "redeliver"
+                again = attempt.fault is not None and attempt.fault.strike.fault.runs_again
                 attempt.fired |= again
             except Silence:
                 reported = "unknown"
@@ -116,7 +117,7 @@ class Job:
                 attempt.record.probes = await read_probes(self.stage)
         if self.intent.clock:
             aged = f"created - {self.intent.clock} * interval '1 second'"
-            await (await self.stage.site.authority()).run(f"UPDATE indoubt.keys SET created = {aged}")
+            await (await self.stage.run.servers.authority()).run(f"UPDATE indoubt.keys SET created = {aged}")
 
     async def _settle(self, *attempts: Attempt) -> None:
         for attempt in attempts:
@@ -126,18 +127,15 @@ class Job:
     async def _settle_all(self) -> None:
         async with task_group() as tasks:
             settling = tasks.create_task(self._settle(*self.attempts))
-            if isinstance(site := self.stage.site, OwnSite):
-                sessions = (session for attempt in self.attempts for session in attempt.sessions)
-                await site.end_hopeless_commits(
-                    [link for session in sessions for link in session.proxy.links], settling
-                )
+            links = [link for attempt in self.attempts for each in attempt.sessions for link in each.proxy.links]
+            await self.stage.run.servers.end_hopeless_commits(links, settling)
 
     async def _read_logs(self) -> None:
         for attempt in self.attempts:
             for session in attempt.sessions if attempt.fault else ():
                 link = session.link if session.proxy.links else None
-                if isinstance(link, PostgresLink) and not link.database.activity.expects_loss:
-                    log = await link.database.control.take_log(link.pid)
+                if isinstance(link, PostgresLink) and not database_of(link).activity.expects_loss:
+                    log = (await database_of(link).log())[link.pid]
                     attempt.record.log += log[:-1] if link.ended_by_harness else log  # that line is our own doing
                     if link is attempt.struck_at_timeout:
                         timeouts.check_not_premature(link, self.intent.timeout, log)
@@ -150,6 +148,7 @@ class Job:
             name=self.name,
             reported=reported,
             claims=claims,
+            reworded=len(self.attempts) > 1 and bool(self.intent.reworded),
             faults=faults + [PlannedFault(kind=kind, fired=True) for kind in self.intent.afterwards],
             attempts=[attempt.record for attempt in self.attempts],
             answers=self.answers,

@@ -9,7 +9,7 @@ FAILED = "the probe failed: "
 
 async def read_probes(stage: Stage) -> dict[str, str]:
     scenario = stage.case.file.scenario
-    database = await stage.site.authority()
+    database = await stage.run.servers.authority()
     values = {}
     for name, query in scenario.probes.items():
         try:

@@ -4,6 +4,7 @@ import asyncio
 from typing import Literal
 
 from indoubt.errors import OutOfOrder
+from indoubt.run.upstream import database_of
 from indoubt.wire.link import Exchange
 from indoubt.wire.postgres_link import PostgresLink
 
@@ -24,7 +25,7 @@ async def outlasts(exchange: Exchange, patience: Patience) -> bool:
     backend = await link.when(lambda backend: backend.active and backend.elapsed >= patience, exchange)
     if backend is None:
         return False
-    late = backend.elapsed + link.database.activity.age() - patience
+    late = backend.elapsed + database_of(link).activity.age() - patience
     if late > max(_LEEWAY, patience / 2) and not backend.blocked:
         raise OutOfOrder(f"the {patience:g} s timeout was acted on {late:.2f} s late")
     return True
@@ -34,7 +35,7 @@ async def waits_in_vain(exchange: Exchange, patience: Patience) -> None:
     """For a request or reply that a fault has stopped. No answer can come, so only the clock matters."""
     if patience != "blocked":
         await asyncio.sleep(patience)
-    elif exchange.request.fault != "slow-request" and isinstance(exchange.link, PostgresLink):
+    elif exchange.request.held != "request" and isinstance(exchange.link, PostgresLink):
         await outlasts(exchange, patience)
 
 
@@ -46,7 +47,7 @@ async def check_not_missed(exchange: Exchange, patience: Patience) -> None:
         return
     if request.answer and request.answer.message == _STATEMENT_TIMEOUT and _server_is_less_patient(link, patience):
         return
-    backend = await link.database.activity.when(link.pid, lambda backend: True)
+    backend = await database_of(link).activity.when(link.pid, lambda backend: True)
     if backend and backend.elapsed >= patience:
         raise OutOfOrder(f"the request finished before the {patience:g} s timeout could be acted on")
 

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PlainValidator, PositiveInt, WithJsonSchema, model_validator
 
-from indoubt.bench.play.callers import CALLERS
 from indoubt.bench.scenario.document import Misplaced
 from indoubt.bench.scenario.fields import (
     CueText,
@@ -19,12 +18,13 @@ from indoubt.bench.scenario.fields import (
     one_of,
     or_single,
 )
-from indoubt.database.own import Lookups, StandbyState
 from indoubt.recording import Op, View
+from indoubt.run.topology import Layout, Lookups, StandbyState
 from indoubt.sql import copies
 from indoubt.wire.faults import FAULTS, Strike, When
 
-UPSETS = ("crash", "failover", "restore")
+ANY_CALLER = "any caller"
+OUTAGES = [name for name, fault in FAULTS.items() if fault.successor]
 Stage = Literal["execution", "delivery", "settlement"]
 _PLACES = ("begin", "key", "commit")
 
@@ -37,7 +37,7 @@ def _named(what: str, names: Any) -> Any:
     return BeforeValidator(one_of(what, names), json_schema_input_type=Literal[tuple(names)])
 
 
-CallerName = Annotated[str, _named("caller", CALLERS)]
+CallerName = Annotated[str, WithJsonSchema({"enum": [ANY_CALLER], "type": "string"})]
 FaultName = Annotated[str, _named("fault", FAULTS)]
 Place = Annotated[
     int | str, PlainValidator(_place), WithJsonSchema({"anyOf": [{"type": "integer"}, {"enum": list(_PLACES)}]})
@@ -80,7 +80,8 @@ class Fault(Model):
     @model_validator(mode="after")
     def _when_applies(self) -> Self:
         if self.when and not FAULTS[self.kind].when:
-            raise Misplaced(("when",), f'"when" is for terminate, crash, failover and restore, not {self.kind}')
+            *others, last = (name for name, fault in FAULTS.items() if fault.when)
+            raise Misplaced(("when",), f'"when" is for {", ".join(others)} and {last}, not {self.kind}')
         return self
 
     @property
@@ -120,10 +121,10 @@ class Intent(Model):
     """When the next attempt starts: `settled`, `at-once`, or a cue."""
     start: CueText | None = None
     """A cue to start on, so as to overlap an earlier intent. The default is once all of those have settled."""
-    afterwards: Many[Annotated[str, _named("fault", UPSETS)]] = Field([], json_schema_extra=or_single)
+    afterwards: Many[Annotated[str, _named("fault", OUTAGES)]] = Field([], json_schema_extra=or_single)
     """What befalls the server once the caller has reported."""
-    claims: Annotated[Claims, Field(min_length=1)] | None = None
-    """The changes that it means to make, by table and operation. The default is what it does with no faults."""
+    claims: Claims | None = None
+    """The changes that it means to make, by table and operation. `{}` is none. The default is a clean run's."""
     caller: CallerName | None = None
     """Its caller in every case, for a bystander."""
     pool: str | None = None
@@ -146,8 +147,7 @@ class Intent(Model):
             if isinstance(fault.at, int) and not 1 <= fault.at <= len(statements):
                 raise Misplaced(("faults", number, "at"), f'"at" counts from 1 to {len(statements)}, not {fault.at}')
             targets = [statements[fault.at - 1]] if isinstance(fault.at, int) else statements
-            needs_sql = not FAULTS[fault.kind].strikes_calls and fault.kind != "redeliver"
-            if needs_sql and all(target.call for target in targets):
+            if FAULTS[fault.kind].needs_sql and all(target.call for target in targets):
                 raise Misplaced(("faults", number), f"{fault.kind} cannot strike an outside call")
         return self
 
@@ -210,10 +210,8 @@ class Scenario(Model):
     """The longest that the set-up, an intent or a probe may take."""
 
     @property
-    def upsets(self) -> list[str]:
+    def layout(self) -> Layout:
         kinds = (kind for i in self.intents.values() for kind in (*(f.kind for f in i.faults), *i.afterwards))
-        return [kind for kind in kinds if kind in UPSETS]
-
-
-def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Scenario.model_json_schema()
+        return Layout(
+            self.standby, [successor for kind in kinds if (successor := FAULTS[kind].successor)], self.lookups
+        )

@@ -4,18 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from indoubt.recording import Recording
 from indoubt.report import tables
-from indoubt.report.case import circumstances, findings_table, truth_table
+from indoubt.report.case import circumstances, differences_table, findings_table, truth_table
 from indoubt.report.grids import Grid, caller_grid, config_grid, fault_of
 from indoubt.report.html.entries import Entry, Verdict, clip, few_lines, few_rows, few_steps, few_verdicts, verdict
 from indoubt.report.html.page import page
 from indoubt.report.saved import Scored
 from indoubt.report.table import Table
 from indoubt.report.timeline import timeline
-from indoubt.scoring.evidence import views_of
 from indoubt.scoring.results import CaseResult, Results
-from indoubt.scoring.score import outcomes_of
 from indoubt.text import plain
-from indoubt.truth.judge import judge
 
 EXAMPLE = "slow-credit/retry/default"
 
@@ -24,7 +21,7 @@ def bench_page(scored: Scored) -> Iterator[bytes]:
     results = scored.results
     grids = [config_grid(results.cases), caller_grid(results.cases)]
     entries = (_entry(case, scored.recording(case.id), scored, grids) for case in results.cases)
-    doubled = [case.id for case in results.cases if "duplicate" in outcomes_of(case).values()]
+    doubled = [case.id for case in results.cases if "duplicate" in case.outcomes.values()]
     problems = [[clip(case), clip(text)] for case, text in tables.problems(results)]
     return page(
         "bench.html",
@@ -56,13 +53,17 @@ def _entry(case: CaseResult, recording: Recording, scored: Scored, grids: Sequen
         entry.verdicts = [Verdict(case.status, "doubt", clip(case.reason or ""))]
         entry.steps = few_steps(timeline(recording), (), len(scored.paths))
         return entry
-    truths = dict(sorted(judge(recording).items(), key=lambda item: not item[1].wrong))
-    views = views_of(recording, truths)
-    steps = timeline(recording, views.request_ids, views.transaction_ids, truths)
+    answers = said.answers if (said := scored.findings.cases.get(case.id)) else {}
+    explained = scored.explain(recording, answers)
+    truths = explained.truths
+    steps = timeline(recording, explained.request_ids, explained.transaction_ids, truths)
     entry.steps = few_steps(steps, {name for name, truth in truths.items() if truth.wrong}, len(scored.paths))
-    entry.tables = [few_rows(truth_table(truths, views))]
-    if (said := scored.findings.cases.get(case.id)) and said.answers:
-        entry.tables.append(few_rows(findings_table(case, views, said.answers)))
+    shown = (
+        truth_table(truths, explained.report_ids),
+        differences_table(truths, recording),
+        findings_table(explained, answers),
+    )
+    entry.tables = [few_rows(table) for table in shown if table.rows]
     return entry
 
 

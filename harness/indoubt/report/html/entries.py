@@ -7,11 +7,10 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from indoubt.recording import Outcome, Reported
+from indoubt.recording import WRONG, Outcome, Reported
 from indoubt.report.table import Table
 from indoubt.report.timeline import Step
 from indoubt.text import count, plain
-from indoubt.truth.judge import WRONG
 
 MAX_TEXT = 400
 MAX_ROWS = 40

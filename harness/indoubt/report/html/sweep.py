@@ -9,15 +9,16 @@ from indoubt.report.html.entries import MAX_LINES, Entry, Verdict, clip, few_lin
 from indoubt.report.html.page import page
 from indoubt.report.table import Table
 from indoubt.report.timeline import timeline
-from indoubt.scoring.evidence import views_of
 from indoubt.sweep.result import CLEAN, Run, Sweep
-from indoubt.truth.judge import judge
+from indoubt.truth.judge import Truth
 
 MAX_POINTS = 12
 
 
 def sweep_page(sweep: Sweep) -> Iterator[bytes]:
-    entries = [_entry(run, sweep.recordings.get(run.point), len(sweep.runs)) for run in sweep.runs]
+    entries = [
+        _entry(run, sweep.recordings.get(run.point), sweep.truths.get(run.point), len(sweep.runs)) for run in sweep.runs
+    ]
     if clean := sweep.recordings.get(CLEAN):
         about = Verdict(CLEAN, "fine", "The run with no fault, with which the others are compared.")
         steps = few_steps(timeline(clean), (), 1)
@@ -36,7 +37,7 @@ def sweep_page(sweep: Sweep) -> Iterator[bytes]:
     )
 
 
-def _entry(run: Run, recording: Recording | None, runs: int) -> Entry:
+def _entry(run: Run, recording: Recording | None, truth: Truth | None, runs: int) -> Entry:
     if run.outcome == "inconclusive":
         told = Verdict(run.outcome, "doubt", clip(run.reason or ""))
     else:
@@ -44,10 +45,10 @@ def _entry(run: Run, recording: Recording | None, runs: int) -> Entry:
     facets = {"fault": [run.fault], "outcome": [str(run.outcome)]}
     entry = Entry(run.point, clip(run.point), clip(f"{run.fault} at {run.request}"), facets, [told])
     if recording:
-        truths = judge(recording) if run.wrong else {}
+        truths = {recording.intents[0].name: truth} if truth else {}
         entry.steps = few_steps(timeline(recording, truths=truths), truths, runs)
         if truths:
-            entry.tables.append(few_rows(truth_table(truths, views_of(recording, truths))))
+            entry.tables.append(few_rows(truth_table(truths, {})))
     for title, lines in (("Rows that differ", run.differences), ("The end of its output", _last_lines(run.output))):
         if lines:
             entry.tables.append(Table(title, [], [["\n".join(few_lines(lines))]]))

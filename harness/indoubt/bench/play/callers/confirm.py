@@ -76,7 +76,7 @@ class Confirm(Caller):
 
     async def _authority(self) -> str:
         """The server and history that count now, as the cluster manager names them."""
-        return await (await self.job.stage.site.authority()).identity()
+        return await (await self.job.stage.run.servers.authority()).identity()
 
     async def _commit(self, attempt: Attempt, steps: list[Step]) -> bool:
         begin, body, commit, _ = split(steps)
@@ -159,7 +159,7 @@ class Confirm(Caller):
         raise Unresolved
 
     def _answer(self, before_attempt: int, said: Literal["committed", "not committed", "unknown"]) -> None:
-        now = self.job.stage.site.tap.now()
+        now = self.job.stage.run.tap.now()
         self.job.answers.append(Answer(at=now, part=self._part, said=said, before_attempt=before_attempt))
 
     def _leave_record(self, why: str) -> None:

@@ -1,36 +1,16 @@
 """Which changes count, and which values may differ between two honest runs."""
 
 import re
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from indoubt.recording import Change, Row
+from indoubt.recording import Change
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)?")
 _EPOCH = re.compile(r"(\d{10})(\d{3}|\d{6}|\d{9}|\.\d+)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _ROUNDING = 1.0  # a column may keep whole seconds only
-
-
-def without_ignored(changes: Iterable[Change], ignore: Collection[str]) -> list[Change]:
-    """Drop ignored tables and columns, and each update that changed nothing else."""
-    if not ignore:
-        return list(changes)
-    names = {name.removeprefix("public.") for name in ignore}
-
-    def visible(table: str, row: Row | None) -> Row | None:
-        return row and {column: value for column, value in row.items() if f"{table}.{column}" not in names}
-
-    kept = []
-    for change in changes:
-        if change.table in names:
-            continue
-        old, new = visible(change.table, change.old), visible(change.table, change.new)
-        if change.op != "update" or old != new or change.old == change.new:
-            kept.append(Change(table=change.table, op=change.op, old=old, new=new))
-    return kept
 
 
 @dataclass(frozen=True)

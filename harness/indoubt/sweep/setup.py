@@ -1,0 +1,65 @@
+"""Builds the image that a sweep's runs start from."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from functools import partial
+from pathlib import Path
+
+from indoubt.errors import BadInput
+from indoubt.inputs import read_text
+from indoubt.postgres.images import Image
+from indoubt.postgres.setup import Script, SetUp
+from indoubt.run.engine import Engine
+from indoubt.run.upstream import TracedDatabase
+from indoubt.sweep.options import Options
+from indoubt.sweep.processes import Output, environment, start
+from indoubt.text import plain
+from indoubt.waiting import task_group
+from indoubt.wire.proxy import PostgresProxy
+from indoubt.wire.tap import Tap
+
+_DATABASE = "swept"  # not `postgres`, where programs go to make or drop their own
+_CONNECTIONS = 400
+_DEADLINE = 300.0
+# The server then logs each NOTIFY's channel, even one that a trigger works out.
+_LOG_NOTIFIES = Script(
+    f"ALTER DATABASE {_DATABASE} SET trace_notify = on; ALTER DATABASE {_DATABASE} SET log_min_messages = debug1",
+    Path(),
+)
+
+
+@asynccontextmanager
+async def image_for(engine: Engine, options: Options) -> AsyncIterator[Image]:
+    """A file's is built once. A command's is built each time, since nothing says what the command reads."""
+    scripts = [Script(read_text(options.setup), options.setup)] if options.setup else []
+    setup = SetUp({_DATABASE: (*scripts, _LOG_NOTIFIES)}, max(options.deadline, _DEADLINE), _CONNECTIONS)
+    if not options.setup_command:
+        yield await engine.image(setup)
+        return
+    image = await engine.build(setup, partial(_migrate, options.setup_command, setup.deadline))
+    yield image
+    await engine.discard(image)
+
+
+async def _migrate(command: str, deadline: float, database: TracedDatabase) -> None:
+    """Through a proxy, which offers TLS and shows whether the command came here at all."""
+    output = Output()
+    async with task_group() as tasks:
+        with closing(PostgresProxy(tasks, Tap(), lambda exchange: None, database)) as proxy:
+            variables = environment(database.url(proxy.port), str(uuid.uuid4()))
+            try:
+                async with asyncio.timeout(deadline):
+                    async with start(["/bin/sh", "-c", command], variables, output) as started:
+                        code = await started.exit_code()
+                    await proxy.wind_up()
+            except TimeoutError:
+                raise BadInput(f"--setup-command did not end within {deadline:g} s. Raise --deadline") from None
+    if code:
+        raise BadInput(f"--setup-command exited with {code}: {plain(str(output)[-400:]) or 'it printed nothing'}")
+    if not proxy.links:
+        raise BadInput(
+            "--setup-command never connected to the sweep's database, so it may be talking to a real one. "
+            "Make it read DATABASE_URL or the PG* variables"
+        )

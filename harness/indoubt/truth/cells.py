@@ -1,0 +1,81 @@
+"""Splits a value into cells: the leaves of JSON, the elements of an array, range or record, and the lengths of these.
+
+A value is split if it reads as one of them, whatever its column's type, since JSON is often kept as text. That is safe:
+equal values have equal cells, so splitting only finds what stays the same inside a value that varies.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+Path = tuple[str | int, ...]
+"""The keys and positions that lead to a cell. The value as a whole has the empty path."""
+Cells = dict[Path, str | None]
+
+_DEEPEST = 30
+_PIECE = re.compile(r'"((?:[^"\\]++|\\.|"")*+)"|([{},])|([^{},"]++)', re.DOTALL)
+_ESCAPE = re.compile(r'\\(.)|"(")', re.DOTALL)
+
+
+class Number(str):
+    """A cell that its column's type, or JSON, says is a number."""
+
+
+class Length(str):
+    """Stands for a container, whose parts are cells of their own."""
+
+
+def cells_of(value: str | None, is_number: bool) -> Cells:
+    """`is_number` if the column holds numbers, or arrays of them."""
+    if value and value[0] in "{[(" and value[-1] in "}])":
+        return _split(value, is_number)
+    return {(): Number(value) if is_number and value is not None else value}
+
+
+@lru_cache(256)
+def _split(value: str, is_number: bool) -> Cells:
+    return dict(_cells(value, (), is_number))
+
+
+def _cells(value: object, path: Path, is_number: bool) -> Iterator[tuple[Path, str | None]]:
+    if type(value) is str and len(path) < _DEEPEST:
+        value = _container(value, is_number) or value
+    if isinstance(value, dict | list):
+        parts: Iterable[tuple[str | int, object]] = value.items() if isinstance(value, dict) else enumerate(value)
+        yield path, Length(f"{len(value)} {'key' if isinstance(value, dict) else 'element'}{'s' * (len(value) != 1)}")
+        for step, part in parts:
+            yield from _cells(part, (*path, step), is_number)
+    elif value in ("{}", "[]"):
+        yield path, Length("0 elements" if value == "[]" else "0 keys")
+    elif value is None or isinstance(value, str):
+        yield path, Number(value) if is_number and value is not None else value
+    else:
+        yield path, json.dumps(value)
+
+
+def _container(text: str, is_number: bool) -> object:
+    if not text or text[0] not in "{[(" or text[-1] not in "}])":
+        return None
+    try:
+        return json.loads(text, parse_int=Number, parse_float=Number)
+    except (ValueError, RecursionError):
+        return _elements(text[1:-1])
+
+
+def _elements(inside: str) -> list[object] | None:
+    """Of PostgreSQL's text for an array, a range or a record, given without its outer brackets."""
+    open_lists: list[list[object]] = [[]]
+    for quoted, sign, bare in (piece.groups() for piece in _PIECE.finditer(inside)):
+        if sign == "{":
+            open_lists[-1].append(inner := list[object]())
+            open_lists.append(inner)
+        elif sign == "}":
+            open_lists.pop()
+        elif quoted is not None:
+            open_lists[-1].append(_ESCAPE.sub(r"\1\2", quoted))
+        elif bare:
+            open_lists[-1].append(None if bare == "NULL" else bare)
+        if not 0 < len(open_lists) < _DEEPEST:
+            return None
+    return open_lists[0]
