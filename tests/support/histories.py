@@ -49,14 +49,20 @@ def credited(balance):
 
 def history(*credits, id="story/retry/default", family="stories", **fields):
     """The credits one after another, each attempt on its own connection and a second apart."""
-    intended = {credit.name: [credited(500 + 100 * number)] for number, credit in enumerate(credits)}
+    intended = [
+        Transaction(changes=[credited(500 + 100 * number)], connection=number + 1, intent=credit.name, attempt=1)
+        for number, credit in enumerate(credits)
+    ]
     recording = Recording(
         format=FORMAT,
         id=id,
         family=family,
         started=STARTED,
-        tables={"accounts": Table(key=["id"])},
-        reference=Reference(started=STARTED - 100, seconds=1, changes=intended),
+        tables={"accounts": Table(key=["id"], numbers=["id", "balance"])},
+        references=[
+            Reference(started=STARTED - 100, seconds=1, transactions=intended),
+            Reference(started=STARTED + 100, seconds=1, transactions=intended, moved_sequences=True),
+        ],
         **fields,
     )
     for credit in credits:

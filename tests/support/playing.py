@@ -3,10 +3,10 @@
 import asyncio
 import textwrap
 
-from indoubt.bench.play.runner import play_all
-
 from indoubt.bench.cases import load_cases
-from indoubt.postgres.server import open_server, without_pg_environment
+from indoubt.bench.runner import play_all
+from indoubt.postgres.server import without_pg_environment
+from indoubt.run.engine import Engine
 from indoubt.truth.judge import judge
 
 
@@ -19,13 +19,18 @@ def write(folder, **scenarios):
 
 def play_cases(cases, backend="embedded", **options):
     """Recordings by case id."""
+    recordings = {}
+
+    async def keep(recording):
+        recordings[recording.id] = recording
 
     async def play():
-        async with open_server(backend) as server:
-            return {recording.id: recording async for recording in play_all(cases, server, **options)}
+        async with Engine.open(backend) as engine:
+            await play_all(cases, engine, keep, **options)
 
     with without_pg_environment():
-        return asyncio.run(play())
+        asyncio.run(play())
+    return recordings
 
 
 def play(folder, backend="embedded", **scenarios):

@@ -12,7 +12,7 @@ from indoubt.report.folder import open_folder
 from indoubt.report.saved import Scored, recording_name
 from indoubt.scoring.pool import open_pool
 from indoubt.scoring.results import Run
-from indoubt.scoring.score import score
+from indoubt.scoring.score import explain, score
 from indoubt.scoring.specs import parse
 
 EXAMPLES = bundled.ROOT / "examples"
@@ -41,7 +41,7 @@ def save(path, recordings, *checkers, run=None):
         for each in recordings:
             folder.write(recording_name(each.id), msgspec.json.encode(each))
         paths = {each.id: folder.staged(recording_name(each.id)) for each in recordings}
-        write_files(folder, Scored(results, findings, paths))
+        write_files(folder, Scored(results, findings, paths, explain))
     return path
 
 
