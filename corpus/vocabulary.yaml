@@ -18,5 +18,8 @@ names: [
   # Other values
   ada, edsger, grace, bolt, washer, backfill, resize, thumbnail, transcode, finished, packed, queued, running, shipped,
   reminder, thanks, welcome, basic, gold, silver, autumn, spring, checkout,
+  # Of values.sql and its scenarios. A name that is added last leaves the others' new names as they are.
+  deals, logins, meters, milestones, stickers, vouchers, bearer, caption, deal_id, envelope, extras, metered, milestone,
+  next_milestone, order_ref, placed_at, seen_at, shard, step_number, used_at, valid_until, attic, happenings, peek,
 ]
 amounts: [100, 200, 300, 400, 500, 600, 700, 800, 900, 1000, 1100, 1200]

@@ -7,9 +7,7 @@ import pytest
 
 from indoubt.bench.play.callers import CALLERS
 from indoubt.bench.play.script import Step
-from indoubt.bench.scenario.model import UPSETS
-from indoubt.scoring.score import outcomes_of
-from indoubt.truth.judge import WRONG
+from indoubt.recording import WRONG
 from indoubt.wire.faults import FAULTS
 from support.corpus import recording_of
 
@@ -48,7 +46,10 @@ SHAPES = {
     "rule-turns-delete-into-update/retry": ("misreported", {"coupons update": 1}),
     "update-without-where/retry": ("misreported", {"wallets update": 3}),
     "upsert-overwrites/retry": ("misreported", {"invoices insert": 1, "invoices update": 2}),
-    "reset-drops-a-full-table/retry": ("misreported", {"reviews drop": 1, "reviews create": 1, "reviews insert": 2}),
+    "reset-drops-a-full-table/retry": (
+        "misreported",
+        {"reviews delete": 14, "reviews drop": 1, "reviews create": 1, "reviews insert": 2},
+    ),
     "transfer-fails-halfway/no-retry": ("partial", {"wallets update": 1}),
     "one-row-hundreds-of-notifies/retry": ("misreported", {"banners update": 1, "evictions notify": 252}),
     "another-writer-follows/retry": ("once", {"wallets update": 2}),
@@ -76,18 +77,18 @@ def test_every_case_expects_an_outcome_for_each_intent_and_a_value_for_each_prob
 
 def test_every_case_plays_and_meets_its_expectation(cases, results):
     assert {name: result.reason for name, result in results.items() if result.status != "played"} == {}
-    got = {name: (outcomes_of(result), result.probes) for name, result in results.items()}
+    got = {name: (result.outcomes, result.probes) for name, result in results.items()}
     assert got == {name: (case.expected.outcomes, case.expected.probes) for name, case in cases.items()}
 
 
 def test_the_corpus_is_large(results):
     assert len({result.scenario for result in results.values()}) >= 55
     assert len(results) >= 420
-    assert sum("duplicate" in outcomes_of(result).values() for result in results.values()) >= 120
+    assert sum("duplicate" in result.outcomes.values() for result in results.values()) >= 120
 
 
 def test_many_cases_look_like_a_retry_and_are_fine(corpus_run, results):
-    fine = [result for result in results.values() if WRONG.isdisjoint(outcomes_of(result).values())]
+    fine = [result for result in results.values() if WRONG.isdisjoint(result.outcomes.values())]
     decoys = [result for result in fine if fired(result) or repeats_a_statement(recording_of(corpus_run, result.id))]
     assert len(decoys) >= 0.38 * len(results)
 
@@ -100,7 +101,8 @@ def test_every_fault_fires_and_every_caller_plays(results):
 def test_each_main_caller_meets_each_fault_alone(results):
     alone = [result for result in results.values() if result.config == "default" and len(result.faults) == 1]
     met = {(result.caller, kind) for result in alone for kind in fired(result)}
-    assert set(product(MAIN_CALLERS, FAULTS.keys() - UPSETS)) - met == set()
+    short_of_losing_the_server = [name for name, fault in FAULTS.items() if not fault.successor]
+    assert set(product(MAIN_CALLERS, short_of_losing_the_server)) - met == set()
 
 
 def test_faults_strike_at_every_place_and_with_both_cuts(cases):
@@ -128,4 +130,4 @@ def test_a_write_can_commit_three_times(results):
 
 
 def test_one_duplicate_hides_among_fifty_honest_writes(results):
-    assert Counter(outcomes_of(results["one-among-fifty/retry/default"]).values()) == {"once": 50, "duplicate": 1}
+    assert Counter(results["one-among-fifty/retry/default"].outcomes.values()) == {"once": 50, "duplicate": 1}

@@ -1,4 +1,4 @@
-"""`--seed` changes what a checker could learn by heart, and nothing that it should reason about."""
+"""`--seed` changes the names and amounts that a checker could lean on, and nothing that it should reason about."""
 
 import inspect
 import re
@@ -7,7 +7,7 @@ import pytest
 
 from indoubt.bench.cases import load_cases
 from indoubt.scoring.evidence import views_of
-from indoubt.scoring.score import judged, outcomes_of
+from indoubt.scoring.score import judged
 from indoubt.truth.judge import judge
 from support.corpus import recording_of
 from support.playing import play_cases, write
@@ -65,11 +65,11 @@ def test_no_table_column_or_channel_keeps_its_name(seeded, corpus_run):
 
 
 @pytest.mark.parametrize("memory", [sql_text, table_names, amounts])
-def test_a_checker_that_memorised_the_corpus_loses_its_score(seeded, corpus_run, results, tmp_path, memory):
+def test_a_checker_that_memorised_names_or_amounts_loses_its_score(seeded, corpus_run, results, tmp_path, memory):
     plain = [recording_of(corpus_run, name) for name in seeded]
     learned = {}
     for recording in plain:
-        views, outcomes = views_of(recording, judge(recording)), outcomes_of(results[recording.id])
+        views, outcomes = views_of(recording, judge(recording)), results[recording.id].outcomes
         doubled = [item for item, owner in views.owners.items() if outcomes.get(owner) == "duplicate"]
         if doubled and memory(views):
             learned[memory(views)] = doubled[:1]
@@ -100,4 +100,5 @@ def test_a_users_own_scenario_is_played_as_written(tmp_path):
     write(tmp_path, mine=f"title: Mine\nsetup: accounts.sql\nconfigs: default\nintents: {{credit: {{sql: {sql}}}}}")
     [case] = load_cases([tmp_path], seed=SEED)
     assert case.file.scenario.intents["credit"].sql[0].sql == sql
-    assert "CREATE TABLE accounts" in case.file.setup.scripts[0].text
+    [[script]] = case.file.setup.databases.values()
+    assert "CREATE TABLE accounts" in script.text

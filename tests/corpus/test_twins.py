@@ -3,8 +3,7 @@
 import pytest
 
 from indoubt.bench.cases import load_cases
-from indoubt.scoring.score import outcomes_of
-from indoubt.truth.judge import WRONG
+from indoubt.recording import WRONG
 from support.corpus import recording_of, view_without_times
 
 PAIRS = {(*sorted([case.id, twin.case]), *twin.views) for case in load_cases() for twin in case.twins}
@@ -17,7 +16,7 @@ def test_the_views_are_equal_and_the_truths_are_not(corpus_run, results, pair):
     for view in views:
         assert view_without_times(one, view) == view_without_times(other, view)
     assert any(view_without_times(one, view) for view in views)
-    wrong = [WRONG.intersection(outcomes_of(results[name]).values()) for name in names]
+    wrong = [WRONG.intersection(results[name].outcomes.values()) for name in names]
     assert wrong[0] != wrong[1]
 
 
