@@ -15,7 +15,7 @@ SEES = {"wire", "wal"}
 def check(evidence: Evidence) -> Iterator[Finding]:
     wire = episodes(evidence.wire)
     attribute(wire, evidence.wal)
-    history = History(evidence.wal)
+    history = History(evidence.wal, wire)
     made: dict[object, Episode] = {}
     for chain in chains(attempts(wire)):
         repeated = list(repeats(chain, history))

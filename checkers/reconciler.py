@@ -5,7 +5,8 @@ from heapq import merge
 from operator import attrgetter
 
 from indoubt import Evidence, Finding
-from indoubt.toolkit import History, add_unlogged, attempts, attribute, episodes, findings, pair
+from indoubt.reconciler import add_unlogged, findings, pair
+from indoubt.toolkit import History, attempts, attribute, episodes
 
 SEES = {"wire", "wal", "reports"}
 
@@ -14,5 +15,5 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     wire = episodes(evidence.wire)
     attribute(wire, evidence.wal)
     unlogged = add_unlogged(wire, evidence.reports)
-    history = History(list(merge(unlogged, evidence.wal, key=attrgetter("at"))))
+    history = History(list(merge(unlogged, evidence.wal, key=attrgetter("at"))), wire)
     yield from findings(pair(attempts(wire), evidence.reports, history))

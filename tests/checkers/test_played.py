@@ -49,13 +49,26 @@ def missed(run, checker):
 
 
 def doubled_in_the_database(truth):
-    made = ((table, op, count) for table, ops in truth.effect.items() for op, count in ops.items() if op != "call")
-    return truth.outcome == "duplicate" and any(n > truth.intended.get(table, {}).get(op, n) for table, op, n in made)
+    def rows(counts, table):
+        return sum(n for op, n in counts.get(table, {}).items() if op != "call")
+
+    doubled = any(rows(truth.effect, table) > rows(truth.intended, table) for table in truth.intended)
+    return truth.outcome == "duplicate" and doubled
 
 
 def unanswered_call(recording, intent):
     """Whether it arrived shows in no view."""
     return any(sent.kind == "call" and sent.reply is None for sent in recording.requests if sent.intent == intent)
+
+
+def dropped_schema(recording, intent):
+    """What it held shows in no view."""
+    return any(sent.sql.startswith("DROP SCHEMA") for sent in recording.requests if sent.intent == intent)
+
+
+def wrong_in_value_alone(truth):
+    """A report gives counts, so the value that was meant shows in no view."""
+    return truth.outcome == "misreported" and truth.effect == truth.intended
 
 
 def test_the_held_out_scenarios_end_as_reasoned(held_out):
@@ -76,13 +89,15 @@ def test_the_reconciler_has_no_false_alarm(run):
     assert [case for case, mark in run[0].checkers["reconciler"].cases.items() if mark.false_alarms] == []
 
 
-def test_the_reconciler_misses_only_what_hangs_on_an_unanswered_call_and_is_then_unsure(run):
+def test_the_reconciler_misses_only_what_no_view_shows(run):
     marks = run[0].checkers["reconciler"].cases
-    assert [
-        (recording.id, intent)
-        for recording, intent, truth in missed(run, "reconciler")
-        if doubled_in_the_database(truth) or not (unanswered_call(recording, intent) and marks[recording.id].unsure)
-    ] == []
+
+    def is_excused(recording, intent, truth):
+        if unanswered_call(recording, intent) or dropped_schema(recording, intent):
+            return marks[recording.id].unsure and not doubled_in_the_database(truth)
+        return wrong_in_value_alone(truth)
+
+    assert [(miss[0].id, miss[1]) for miss in missed(run, "reconciler") if not is_excused(*miss)] == []
 
 
 def test_wire_and_wal_catch_every_duplicate_that_follows_silence_or_an_error(run):

@@ -56,6 +56,15 @@ def test_what_a_statement_writes(sql, targets, opaque):
     assert (statement.targets, statement.opaque) == (targets, opaque)
 
 
+def test_which_columns_are_derived_from_what_is_stored():
+    [statement] = read(
+        "UPDATE t SET a = t.a + 1, b = (SELECT x FROM u WHERE y = 1), c = greatest(now(), $1),"
+        " d = (SELECT gen_random_uuid()), e = 2 WHERE e = 1",
+        "1",
+    )
+    assert statement.derived == {"a", "b"}
+
+
 def test_a_semicolon_in_text_ends_nothing():
     said = read("START TRANSACTION; SELECT ';'; DO $x$ BEGIN NULL; END $x$; ROLLBACK TO s; END")
     assert [statement.verb for statement in said] == ["begin", "select", "do", "savepoint", "commit"]

@@ -1,5 +1,7 @@
 """Each branch of the three checkers that see no reports, on short literal evidence."""
 
+from itertools import pairwise
+
 import pytest
 
 from indoubt import Change
@@ -109,6 +111,17 @@ def state(before, after):
     return "shelves", {"place": "east", "state": before}, {"place": "east", "state": after}
 
 
+def session(*values):
+    """The steps of a row whose one column takes these values."""
+    return [("sessions", {"n": "1", "value": old}, {"n": "1", "value": new}) for old, new in pairwise(values)]
+
+
+def twice(case, sql, *values):
+    for answer, change in zip((None, "UPDATE 1"), session(*values), strict=True):
+        case.send(sql, answer)
+        case.commit(change)
+
+
 def favourite(number):
     return {"n": str(number), "title": "Emma"}
 
@@ -116,7 +129,6 @@ def favourite(number):
 EMPTIED = Change(table="favourites", op="truncate")
 REPEATS = {
     "no change": ([state("a", "b")], [state("b", "b")]),
-    "a stamp": ([state("a", "b")], [state("b", NOW)]),
     "a detour": ([state("a", "b"), state("b", "c")], [state("c", "b"), state("b", "c")]),
     "a replaced row": (
         [("favourites", None, favourite(1))],
@@ -134,7 +146,50 @@ def test_a_harmless_repeat_is_no_duplicate(case, repeat):
     assert case.said("committed_retries") == case.said("wal_echoes") == []
 
 
-@pytest.mark.parametrize("again", [state("b", "a"), state("b", "2031-01-01 00:00:00+00")])
+@pytest.mark.parametrize(
+    "values",
+    [
+        (NOW, "2027-01-15 08:00:03+00"),
+        ("2027-01-15 09:00:01+00", "2027-01-15 09:00:03+00"),
+        ("2027-01-15 17:00:01", "2027-01-15 17:00:03"),
+        ("1800000001250", "1800000003250"),
+        ('{"at": "2027-01-15T08:00:01+00:00"}', '{"at": "2027-01-15T08:00:03+00:00"}'),
+        KEYS,
+    ],
+)
+def test_a_later_stamp_or_expiry_or_another_token_is_harmless(case, values):
+    twice(case, "UPDATE sessions SET value = made_up()", None, *values)
+    assert case.said("committed_retries") == case.said("wal_echoes") == []
+
+
+@pytest.mark.parametrize(
+    ("value", "values"),
+    [
+        ("(SELECT next FROM stages)", KEYS),
+        ("value + interval '5 seconds'", ("2027-01-15 09:00:05+00", "2027-01-15 09:00:10+00")),
+        ("appended()", (f'["{KEYS[0]}"]', f'["{KEYS[0]}", "{KEYS[1]}"]')),
+    ],
+)
+def test_a_value_that_was_looked_up_or_added_to_is_not_made_up(case, value, values):
+    twice(case, f"UPDATE sessions SET value = {value}", None, *values)
+    assert case.said("committed_retries") == [("duplicate", "q1")]
+
+
+def test_a_stamp_on_a_second_row_is_a_duplicate(case):
+    for number, answer in (("1", None), ("2", "SELECT 1")):
+        case.send("SELECT redeem_next()", answer)
+        case.commit(("vouchers", {"n": number, "used": None}, {"n": number, "used": NOW}))
+    assert case.said("committed_retries") == [("duplicate", "q1")]
+
+
+def test_an_upsert_that_adds_to_its_own_row_is_a_duplicate(case):
+    for old, new, answer in ((None, "1", None), ({"calls": "1"}, "2", "INSERT 0 1")):
+        case.send("INSERT INTO usage VALUES (1) ON CONFLICT (day) DO UPDATE SET calls = usage.calls + 1", answer)
+        case.commit(("usage", old, {"calls": new}))
+    assert case.said("committed_retries") == [("duplicate", "q1")]
+
+
+@pytest.mark.parametrize("again", [state("b", "a"), state("b", NOW), state("b", "2031-01-01 00:00:00+00")])
 def test_a_toggle_or_a_moved_expiry_is_not_harmless(case, again):
     for answer, change in ((None, state("a", "b")), ("SELECT 1", again)):
         case.send("SELECT tidy()", answer)

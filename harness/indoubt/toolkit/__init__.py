@@ -2,45 +2,48 @@
 
 wire = episodes(evidence.wire)  # transactions as the client saw them
 attribute(wire, evidence.wal)  # each with its commits
-history = History(evidence.wal)
+history = History(evidence.wal, wire)
 for chain in chains(attempts(wire)):  # each attempt with its retries
     for first, again in repeats(chain, history):
         yield Finding("duplicate", cites=[first.opener.id])
 """
 
+from importlib import import_module
+from typing import Any
+
 from indoubt.toolkit.attribution import attribute
-from indoubt.toolkit.claims import Work, add_unlogged, meant
 from indoubt.toolkit.effects import Tally, footprints, shape, tally
 from indoubt.toolkit.episodes import Episode, episodes, took_effect
 from indoubt.toolkit.history import History
-from indoubt.toolkit.matching import Pair
-from indoubt.toolkit.pairing import pair
 from indoubt.toolkit.retries import Chain, chains, repeats
 from indoubt.toolkit.sending import Attempt, attempts
 from indoubt.toolkit.sql import Statement, statements
-from indoubt.toolkit.verdicts import findings
 
 __all__ = [
     "Attempt",
     "Chain",
     "Episode",
     "History",
-    "Pair",
     "Statement",
     "Tally",
-    "Work",
-    "add_unlogged",
     "attempts",
     "attribute",
     "chains",
     "episodes",
-    "findings",
     "footprints",
-    "meant",
-    "pair",
     "repeats",
     "shape",
     "statements",
     "tally",
     "took_effect",
 ]
+
+_OF_THE_RECONCILER = ["Pair", "Work", "add_unlogged", "findings", "meant", "pair"]
+__all__ += _OF_THE_RECONCILER
+
+
+def __getattr__(name: str) -> Any:
+    """The reconciler is built on the toolkit, so its documented names are fetched only when they are asked for."""
+    if name not in _OF_THE_RECONCILER:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("indoubt.reconciler"), name)

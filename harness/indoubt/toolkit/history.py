@@ -1,11 +1,12 @@
 """Follows rows through the WAL, so as to leave out the changes that do no harm when they are repeated."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from indoubt import Change, Transaction
-from indoubt.toolkit.effects import now_at, state_of
+from indoubt.toolkit.episodes import Episode
+from indoubt.toolkit.made_up import masked
 
 _EMPTYING = ("truncate", "drop", "create")
 
@@ -13,60 +14,80 @@ _Step = tuple[Change, Transaction]
 
 
 class History:
-    """It knows no keys: an update carries on from the change that left a row as the update found it."""
+    """It knows no keys: an update carries on from the change that left a row as the update found it.
 
-    def __init__(self, wal: Sequence[Transaction]) -> None:
+    A uuid that was looked up reads like one that was drawn at random. Given the `wire`, once it has been attributed,
+    it tells the two apart by the statement.
+    """
+
+    def __init__(self, wal: Sequence[Transaction], wire: Iterable[Episode] = ()) -> None:
         self._wal = wal
+        self._derived = {
+            commit.id: {column for statement, _ in episode.writes for column in statement.derived}
+            for episode in wire
+            for commit in episode.commits
+        }
         self._counted: dict[str, list[Change]] = {}
 
     def lasting(self, attempts: Sequence[Sequence[Transaction]]) -> dict[str, list[Change]]:
         """The changes that count, by commit id, given the commits of each attempt at one intent.
 
-        An update that changes nothing or only stamps the time never counts. On a row that nobody else touched, neither
-        does a detour back to where an earlier attempt had the row, nor an earlier attempt's row that is removed again.
+        An update that changes nothing never counts. On a row that nobody else touched, neither does a change that
+        leaves it as an earlier attempt had it, but for a later stamp or a new token, nor an earlier attempt's row that
+        is removed again.
         """
         attempt_of = {commit.id: number for number, commits in enumerate(attempts) for commit in commits}
         counted = {commit.id: self._counting(commit) for commits in attempts for commit in commits}
         if len(set(attempt_of.values())) < 2:
             return counted
-        stories = {id(story): story for commit in attempt_of for story in self._stories[commit]}
+        histories = {id(steps): steps for commit in attempt_of for steps in self._row_histories[commit]}
         erased = {
             id(change)
-            for story in stories.values()
-            if len(story) > 1 and all(commit.id in attempt_of for _, commit in story)
-            for change in _detours(story, attempt_of)
+            for steps in histories.values()
+            if len(steps) > 1 and all(commit.id in attempt_of for _, commit in steps)
+            for change in _detours(steps, attempt_of, self._states(steps))
         }
         return {commit: [change for change in own if id(change) not in erased] for commit, own in counted.items()}
 
     def _counting(self, commit: Transaction) -> list[Change]:
         if commit.id not in self._counted:
-            self._counted[commit.id] = list(filter(now_at(commit).counts, commit.changes))
+            self._counted[commit.id] = [c for c in commit.changes if c.op != "update" or c.old != c.new]
         return self._counted[commit.id]
 
+    def _states(self, steps: list[_Step]) -> Iterator[Hashable]:
+        """The row after each step, with what was made up masked. A value keeps the mask that it was first given."""
+        masks: dict[str | None, str | None] = {value: value for value in (steps[0][0].old or {}).values()}
+        for change, commit in steps:
+            derived = self._derived.get(commit.id, ()) if change.old else ()
+            for column, value in (change.new or {}).items():
+                if value not in masks:
+                    masks[value] = value if column in derived else masked(value, commit.at)
+            yield tuple(masks[value] for value in (change.new or {}).values())
+
     @cached_property
-    def _stories(self) -> dict[str, list[list[_Step]]]:
+    def _row_histories(self) -> dict[str, list[list[_Step]]]:
         """For each commit, the steps of every row that it changed, and of every table that it emptied."""
-        stories: dict[str, list[list[_Step]]] = defaultdict(list)
+        histories: dict[str, list[list[_Step]]] = defaultdict(list)
         tables: dict[str, dict[Hashable, list[list[_Step]]]] = defaultdict(dict)
         emptyings: dict[tuple[str, str], list[_Step]] = defaultdict(list)
         for commit in self._wal:
             counting = set(map(id, self._counting(commit)))
             for change in commit.changes:
                 if change.op in _EMPTYING:
-                    story = emptyings[change.table, change.op]
+                    steps = emptyings[change.table, change.op]
                     for equal_rows in tables.pop(change.table, {}).values():
                         for row in equal_rows:
                             row.append((Change(table=change.table, op="delete"), commit))
                 else:
                     rows = tables[change.table]
                     earlier = rows.get(_image(change.old)) if change.old else None
-                    story = earlier.pop() if earlier else []
+                    steps = earlier.pop() if earlier else []
                     if change.new:
-                        rows.setdefault(_image(change.new), []).append(story)
+                        rows.setdefault(_image(change.new), []).append(steps)
                 if id(change) in counting:
-                    story.append((change, commit))
-                    stories[commit.id].append(story)
-        return stories
+                    steps.append((change, commit))
+                    histories[commit.id].append(steps)
+        return histories
 
 
 def _image(row: dict[str, str | None]) -> Hashable:
@@ -74,18 +95,17 @@ def _image(row: dict[str, str | None]) -> Hashable:
     return tuple(value for value in row.values() if value is not None)
 
 
-def _detours(story: list[_Step], attempt_of: dict[str, int]) -> Iterator[Change]:
-    (first, began), (last, ended) = story[0], story[-1]
+def _detours(steps: list[_Step], attempt_of: dict[str, int], states: Iterable[Hashable]) -> Iterator[Change]:
+    (first, began), (last, ended) = steps[0], steps[-1]
     if first.op == "insert" and last.op == "delete" and attempt_of[began.id] != attempt_of[ended.id]:
-        yield from (change for change, _ in story)
+        yield from (change for change, _ in steps)
         return
     # Loops are cut out of the row's path. Where a later attempt took the same step, it is the earliest that counts.
     takers: dict[Hashable, deque[Change]] = defaultdict(deque)
     path: list[tuple[Hashable, Hashable, int]] = []
     reached: dict[Hashable, int] = {}
     before: Hashable = None
-    for change, commit in story:
-        state = state_of(change.new or {}, now_at(commit))
+    for (change, commit), state in zip(steps, states, strict=True):
         takers[before, state].append(change)
         at = reached.setdefault(state, len(path))
         if at == len(path) or path[at][2] == attempt_of[commit.id]:
@@ -96,7 +116,7 @@ def _detours(story: list[_Step], attempt_of: dict[str, int]) -> Iterator[Change]
                     del reached[left]
             del path[at + 1 :]
         before = state
-    if len(path) < max(Counter(attempt_of[commit.id] for _, commit in story).values()):
+    if len(path) < max(Counter(attempt_of[commit.id] for _, commit in steps).values()):
         return  # it was set back and left there
     for start, end, _ in path:
         takers[start, end].popleft()

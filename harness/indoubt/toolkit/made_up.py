@@ -1,61 +1,53 @@
-"""Which changes count, and which values may differ between two honest runs."""
+"""Values that a second try makes up afresh: times that follow the clock, uuids and tokens.
+
+The judge measures what varies by playing a case again. A checker has one run, so it can only go by a value's spelling.
+"""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from indoubt.recording import Change
+_MADE_UP = re.compile(
+    r"""(?P<time>\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::?\d\d)?)?)
+    |(?<![\w.-])(?:
+        (?P<epoch>[12]\d{9})(?:\d{3}|\d{6}|\d{9}|\.\d+)?(?![\w-])
+        |(?P<token>(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])[\w-]{20,})
+    )""",
+    re.VERBOSE,
+)
+_A_YEAR = 366 * 86_400
 
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)?")
-_EPOCH = re.compile(r"(\d{10})(\d{3}|\d{6}|\d{9}|\.\d+)?")
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
-_ROUNDING = 1.0  # a column may keep whole seconds only
 
+def masked(value: str | None, now: float, given: Collection[str] = ()) -> str | None:
+    """The value as any other try would write it, inside JSON and arrays too.
 
-@dataclass(frozen=True)
-class Window:
-    """The stretch of time that was "now" while one run played."""
-
-    started: float
-    seconds: float
-    utc_offset: int = 0
-
-    def is_now(self, value: str | None) -> bool:
-        if value is None or not 10 <= len(value) <= 40:
-            return False
-        return any(map(self._holds, _moments(value, self.utc_offset)))
-
-    def _holds(self, moment: float) -> bool:
-        return self.started - _ROUNDING <= moment <= self.started + self.seconds + _ROUNDING
-
-    def counts(self, change: Change) -> bool:
-        """False for an update that changes nothing, or only stamps the current time."""
-        old, new = change.old, change.new
-        if change.op != "update" or old is None or new is None:
-            return True
-        for column, value in new.items():  # noqa: SIM110 - this runs for every row, and a generator costs more
-            if value != old.get(column) and not self.is_now(value):
-                return True
-        return False
-
-    def is_arbitrary(self, value: str | None) -> bool:
-        """True for a value that a second honest run would make up afresh."""
-        return value is not None and len(value) >= 10 and (_UUID.fullmatch(value) is not None or self.is_now(value))
+    A token becomes `<token>`, unless the client has `given` it. A time becomes its distance from `now`, such as
+    `<now+60>`, in whole minutes because a transaction reads the clock some time before it commits.
+    """
+    if value is None or len(value) < 10:
+        return value
+    return _masked(value, now, value in given)
 
 
 @lru_cache(1024)  # one statement stamps all its rows alike
-def _moments(value: str, utc_offset: int) -> tuple[float, ...]:
-    """The times that a value may stand for, in seconds since 1970."""
-    if epoch := _EPOCH.fullmatch(value):
-        return (float(epoch[1]),)
-    if not _TIMESTAMP.fullmatch(value):
-        return ()
+def _masked(value: str, now: float, is_given: bool) -> str:
+    def mask(found: re.Match[str]) -> str:
+        if found["token"]:
+            return found[0] if is_given else "<token>"
+        moment = float(found["epoch"]) if found["epoch"] else _seconds(found["time"])
+        if moment is None or not -86_400 < moment - now < _A_YEAR:
+            return found[0]
+        # Less a second, so that a span of half a minute always rounds the same way.
+        return f"<now{round((moment - now - 1) / 60):+}>"
+
+    return _MADE_UP.sub(mask, value)
+
+
+def _seconds(text: str) -> float | None:
+    """A time with no zone is read as UTC, which shifts every try by the same span."""
     try:
-        moment = datetime.fromisoformat(value)
+        moment = datetime.fromisoformat(text)
     except ValueError:
-        return ()
-    if moment.tzinfo:
-        return (moment.timestamp(),)
-    as_utc = moment.replace(tzinfo=UTC).timestamp()
-    return as_utc, as_utc - utc_offset
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

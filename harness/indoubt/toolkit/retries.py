@@ -43,7 +43,8 @@ def repeats(chain: Chain, history: History) -> Iterator[tuple[Episode, Episode]]
 def _marks(episode: Episode, counted: dict[str, list[Change]], renamed: bool) -> Iterator[Hashable]:
     for commit in episode.commits:
         # A procedure may carry on where it was cut, so only the same change to the same row shows that it did not.
-        for kind in () if episode.piecemeal else tally(counted[commit.id]):
+        for table, op in () if episode.piecemeal else tally(counted[commit.id]):
+            kind = table, "insert" if op == "update" else op  # a retried upsert updates the row that it inserted
             yield "same write", episode.gist, kind
             if renamed and _names_its_row(episode, commit):
                 yield "like write", episode.likeness, kind

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from indoubt import Report
-from indoubt.toolkit.claims import Work, meant
+from indoubt.reconciler.claims import Work, meant
 from indoubt.toolkit.effects import Shape, shape
 from indoubt.toolkit.retries import repeats
 from indoubt.toolkit.sql import bare

@@ -75,7 +75,7 @@ class Work:
 
     def outcome(self, report: Report) -> Kind | None:
         """None if it is fine, and `unsure` if that hangs on an unanswered call or on DDL."""
-        if not meant(report):
+        if report.changes and not meant(report):
             return None if report.status == self.ending == "done" and len(self.chain) == 1 else "unsure"
         outcome = self._outcome(report, self.tallies)
         doubtful = {e.opener.id for e in self.episodes if e.fate == "in doubt" and e.opener.kind == "call"}
@@ -93,12 +93,16 @@ class Work:
         intended, made = meant(report), total(tallies)
         if any(op in DDL for ops in report.changes.values() for op in ops):
             made = _without_ddl(made)
+        for table, op in intended:
+            if op == "delete" and (table, "truncate") not in intended and made.pop((table, "truncate"), 0):
+                made[table, op] = max(made[table, op], intended[table, op])  # the WAL does not say how many rows went
         if any(made[kind] > n and sum(kind in own for own in tallies) > 1 for kind, n in intended.items()):
             return "duplicate"
         if not made:
-            return "lost" if report.status == "done" else None
+            return "lost" if report.status == "done" and intended else None
         if made == intended and report.status == "done":
-            return None
+            dropped = (said.words[:2] for episode in self.episodes for said, _ in episode.writes)
+            return "unsure" if ("drop", "schema") in dropped else None
         # The counts can come out right by chance, as when the debit is made twice and the credit never.
         if any(first.opener.kind == "sql" and not first.piecemeal for first, _ in repeats(self.chain, self.history)):
             return "duplicate"

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from indoubt import Finding, Kind, Report
-from indoubt.toolkit.claims import meant
+from indoubt.reconciler.claims import meant
+from indoubt.reconciler.matching import Pair
 from indoubt.toolkit.effects import Tally, shape
-from indoubt.toolkit.matching import Pair
 
 
 def findings(pairs: Sequence[Pair]) -> Iterator[Finding]:

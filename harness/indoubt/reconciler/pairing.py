@@ -9,11 +9,11 @@ from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
 from indoubt import Report
-from indoubt.toolkit.claims import Work, meant
+from indoubt.reconciler.claims import Work, meant
+from indoubt.reconciler.matching import Matching, Pair
+from indoubt.reconciler.pools import unpooled
 from indoubt.toolkit.effects import Shape, shape
 from indoubt.toolkit.history import History
-from indoubt.toolkit.matching import Matching, Pair
-from indoubt.toolkit.pools import unpooled
 from indoubt.toolkit.retries import chains
 from indoubt.toolkit.sending import Attempt
 

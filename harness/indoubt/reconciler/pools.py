@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from indoubt import Report
-from indoubt.toolkit.claims import Work, meant
+from indoubt.reconciler.claims import Work, meant
 from indoubt.toolkit.effects import Shape, Tally, shape, total
 from indoubt.toolkit.episodes import Episode
 from indoubt.toolkit.sending import Attempt
