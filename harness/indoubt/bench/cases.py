@@ -34,25 +34,32 @@ def load_cases(
     cases: dict[str, Case] = {}
     for path in find_files(paths).values():
         plain = load_file(Document.read(path))
-        cases |= {case.id: case for case in _expand(plain, disguise.apply(plain), known, seed)}
+        cases |= {case.id: case for case in expand(plain, disguise.apply(plain), known, seed)}
         plain.document.shrink()
         if len(cases) > MOST_CASES:
             raise BadInput(f"{path}: the scenarios expand to more cases than the limit of {MOST_CASES:,}")
     _pair_twins(cases)
-    chosen = [cases[name] for name in sorted(cases) if _matches(cases[name], keyword)]
+    chosen = [cases[name] for name in sorted(cases) if matches(cases[name].file.family, name, keyword)]
     if not chosen:
-        raise BadInput(f'no case matches "{keyword}". It is looked for in family/scenario/caller/config')
+        raise no_match(keyword)
     if shard:
         number, count = shard
         return chosen[number - 1 :: count]
     return chosen
 
 
-def _matches(case: Case, keyword: str | None) -> bool:
-    return not keyword or keyword.casefold() in f"{case.file.family}/{case.id}".casefold()
+def matches(family: str, case_id: str, keyword: str | None) -> bool:
+    return not keyword or keyword.casefold() in f"{family}/{case_id}".casefold()
 
 
-def _expand(plain: ScenarioFile, file: ScenarioFile, known: Mapping[str, dict[str, str]], seed: int) -> Iterator[Case]:
+def no_match(keyword: str | None) -> BadInput:
+    return BadInput(f'no case matches "{keyword}". It is looked for in family/scenario/caller/config')
+
+
+def expand(
+    plain: ScenarioFile, file: ScenarioFile, known: Mapping[str, dict[str, str]], seed: int = 0
+) -> Iterator[Case]:
+    """`file` is what is played. The digest comes from `plain`, which is the scenario as it was written."""
     scenario, document = file.scenario, file.document
     configs = {}
     for name, settings in (scenario.configs or dict.fromkeys(known)).items():

@@ -34,7 +34,25 @@ def parse_shard(context: click.Context, parameter: click.Parameter, text: str | 
     help="Where to write (default: results/latest).",
 )
 @options.jobs
-@click.option("--seed", type=int, default=0, metavar="N", help="Change names, amounts and keys, and no outcome.")
+@click.option(
+    "--generate",
+    type=click.IntRange(1, 100_000),
+    metavar="N",
+    help="Play N generated cases, in place of the bundled ones.",
+)
+@click.option(
+    "--seed",
+    type=int,
+    default=0,
+    metavar="N",
+    help="Which cases to generate. Without --generate, it changes names, amounts and keys, and no outcome.",
+)
+@click.option(
+    "--write-scenarios",
+    type=options.PATH,
+    metavar="DIR",
+    help="Write the generated cases there as scenario files, and play none.",
+)
 @click.option("--shard", callback=parse_shard, metavar="I/N", help="Play the Ith of N parts.")
 def bench(
     paths: tuple[Path, ...],
@@ -45,7 +63,9 @@ def bench(
     backend: "Backend",
     out: Path,
     jobs: int | None,
+    generate: int | None,
     seed: int,
+    write_scenarios: Path | None,
     shard: tuple[int, int] | None,
 ) -> int:
     """Play scenarios and score the checkers.
@@ -57,12 +77,19 @@ def bench(
     from indoubt.scoring.pool import start_pool
     from indoubt.scoring.specs import with_built_in
 
+    if generate and (paths or configs):
+        raise click.UsageError(f"--generate makes its own cases. Leave out {'PATH' if paths else '--configs'}.")
+    if write_scenarios:
+        if not generate:
+            raise click.UsageError("--write-scenarios writes generated cases. Add --generate N.")
+        return _write_scenarios(write_scenarios, generate, seed, keyword, shard)
     began = time.monotonic()
     specs = with_built_in(checkers)
     with start_pool(specs, checker_timeout) as pool:
         import asyncio
 
         from indoubt.bench.cases import load_cases
+        from indoubt.bench.generate.cases import Generated
         from indoubt.commands.recorder import record
         from indoubt.garbage import keeping_what_is_loaded
         from indoubt.postgres.server import without_pg_environment
@@ -75,13 +102,17 @@ def bench(
         from indoubt.text import emit, plain
 
         live = [LiveChecker(spec, checker_timeout) for spec in specs if spec.how == "command"]
-        cases = load_cases(paths, keyword=keyword, seed=seed, shard=shard, configs=configs)
-        pool.wait_until_loaded()
-        with open_folder(out, "bench", [*FILES, *(recording_name(case.id) for case in cases)]) as folder:
-            with without_pg_environment(), keeping_what_is_loaded():
-                run = asyncio.run(record(cases, backend, jobs, live, folder))
-            ids = [case.id for case in cases]
+        if generate:
+            generated = Generated.choose(generate, seed, keyword=keyword, shard=shard)
+            ids, batches = generated.ids, generated.batches()
+        else:
+            cases = load_cases(paths, keyword=keyword, seed=seed, shard=shard, configs=configs)
+            ids, batches = [case.id for case in cases], iter([cases])
             del cases  # scoring reads only the recordings, and can use their memory
+        pool.wait_until_loaded()
+        with open_folder(out, "bench", [*FILES, *map(recording_name, ids)]) as folder:
+            with without_pg_environment(), keeping_what_is_loaded():
+                run = asyncio.run(record(batches, len(ids), backend, jobs, live, folder))
             staged = {case: folder.staged(recording_name(case)) for case in ids}
             results = score((read_recording(staged[case], case) for case in ids), pool, run)
             run.seconds, run.seed = round(time.monotonic() - began, 1), seed
@@ -93,3 +124,13 @@ def bench(
     print_scores(scored)
     emit(plain(f"Wrote {out} in {run.seconds} s."))
     return results.exit_code
+
+
+def _write_scenarios(folder: Path, number: int, seed: int, keyword: str | None, shard: tuple[int, int] | None) -> int:
+    from indoubt.bench.generate.cases import Generated
+    from indoubt.text import count, emit, plain
+
+    generated = Generated.choose(number, seed, keyword=keyword, shard=shard)
+    generated.write(folder)
+    emit(plain(f"Wrote {count(len(generated.numbers), 'scenario')} to {folder}."))
+    return 0

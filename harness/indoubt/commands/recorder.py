@@ -1,7 +1,7 @@
 """The part of `bench` that needs a server."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -18,10 +18,18 @@ from indoubt.run.engine import Engine
 from indoubt.scoring.live import LiveChecker
 from indoubt.scoring.results import Run
 from indoubt.text import emit, plain
+from indoubt.waiting import task_group
+
+_BATCHES_AT_ONCE = 2  # one builds its image or ends its last runs while the other keeps the cores busy
 
 
 async def record(
-    cases: Sequence[Case], backend: Backend, jobs: int | None, live: Sequence[LiveChecker], folder: OutputFolder
+    batches: Iterator[Sequence[Case]],
+    total: int,
+    backend: Backend,
+    jobs: int | None,
+    live: Sequence[LiveChecker],
+    folder: OutputFolder,
 ) -> Run:
     """Plays the cases and stages each recording as it arrives."""
     async with Engine.open(backend) as engine:
@@ -30,11 +38,17 @@ async def record(
         for checker in live:
             with suppress(Unsupported):
                 checker.tools = server.psql.parent
-        with progress("Playing", len(cases)) as advance:
+        with progress("Playing", total) as advance:
 
             async def keep(recording: Recording) -> None:
                 await asyncio.to_thread(folder.write, recording_name(recording.id), msgspec.json.encode(recording))
                 advance()
 
-            await play_all(cases, engine, keep, jobs=jobs, observers=live)
+            async def work() -> None:
+                for cases in batches:
+                    await play_all(cases, engine, keep, jobs=jobs, observers=live)
+
+            async with task_group() as tasks:
+                for _ in range(_BATCHES_AT_ONCE):
+                    tasks.create_task(work())
         return Run(backend=server.backend, postgres=server.version)
