@@ -38,6 +38,12 @@ def test_a_new_checker_is_scored_and_explained(run, tmp_path):
         assert text in shown
 
 
+def test_show_has_the_rows_that_differ_of_a_wrong_case_only(run):
+    _, _, rows = indoubt("show", run, "doubled").stdout.partition("Rows that differ")
+    assert "accounts[id=1].balance: clean 600, now 700" in rows
+    assert "Rows that differ" not in indoubt("show", run, "decoy").stdout
+
+
 def test_shards_score_as_one_run(run, tmp_path):
     shards = [save(tmp_path / "a", [honest(), doubled()]), save(tmp_path / "b", [decoy()])]
     assert indoubt("score", *shards, "--checker", RESENT, "--out", tmp_path / "joined").returncode == 0
@@ -64,7 +70,7 @@ def test_compare_reads_a_lone_file_as_people_save_it(run, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["results.json", "findings.json", recording_name("doubled/retry/default")])
-@pytest.mark.parametrize(("text", "message"), [('{"format": 1, "ca', "damaged"), ('{"format": 2}', "format 2")])
+@pytest.mark.parametrize(("text", "message"), [('{"format": 1, "ca', "damaged"), ('{"format": 3}', "format 3")])
 def test_a_damaged_file_is_bad_input(run, name, text, message):
     (run / name).write_text(text)
     line = refusal(indoubt("score", run))

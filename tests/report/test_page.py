@@ -9,6 +9,7 @@ import pytest
 from indoubt.recording import FORMAT, Change, LiveAnswer, LiveFinding
 from indoubt.report.html.sweep import sweep_page
 from indoubt.sweep.result import Problem, Run, Sweep
+from indoubt.truth.judge import judge
 from support.histories import Credit, decoy, doubled, history, honest, unplayed
 from support.scoring import RESENT, save
 
@@ -88,6 +89,12 @@ def test_the_lost_reply_and_both_commits_are_in_their_lanes(visit, report):
         box = commit.bounding_box()
         assert wire < box["x"] < server < box["x"] + box["width"]
     expect(page.locator("dialog table")).to_contain_text(["accounts: 2 update", "caught pay"])
+
+
+def test_only_a_wrong_case_has_rows_that_differ(visit, report):
+    expect(visit(report, DOUBLED).locator("dialog h3")).to_have_text(["Truth", "Rows that differ", "Findings"])
+    expect(visit(report, DOUBLED).locator("dialog table").nth(1)).to_contain_text("[id=1].balance: clean 600, now 700")
+    expect(visit(report, DECOY).locator("dialog h3")).to_have_text(["Truth", "Findings"])
 
 
 @pytest.mark.parametrize(
@@ -243,6 +250,7 @@ def test_a_sweep_has_its_verdict_its_causes_and_each_run(visit, tmp_path):
     problem = Problem(outcome="duplicate", cause="Retried.", fix="Use a key.", points=[twice.point], reproduce=HOSTILE)
     sweep = Sweep(format=FORMAT, verdict="unsafe", subject=HOSTILE, runs=[twice, hung], problems=[problem])
     sweep.recordings = {"clean": honest(), twice.point: doubled()}
+    sweep.truths = {twice.point: judge(doubled())["pay"]}
     path = tmp_path / "report.html"
     path.write_bytes(b"".join(sweep_page(sweep)))
     page = visit(path)

@@ -2,7 +2,7 @@ from indoubt.recording import Answer, Event, Reply
 from indoubt.report.case import timeline_table
 from indoubt.report.timeline import describe_reply, timeline
 from indoubt.truth.judge import judge
-from support.histories import Credit, decoy, doubled, history, honest
+from support.histories import Credit, credited, decoy, doubled, history, honest
 
 THERE, BACK = ("caller", "server"), ("server", "caller")
 
@@ -28,7 +28,7 @@ def test_only_a_commit_too_many_is_marked():
     assert commits(doubled()) == ["COMMIT", "COMMIT again"]
     assert commits(history(Credit("a", "ok"), Credit("b", "ok"))) == ["COMMIT", "COMMIT"]
     twice_meant = history(Credit("pay", "lost reply", "lost reply", "ok"))
-    twice_meant.intents[0].claims = {"accounts": {"update": 2}}
+    twice_meant.references[0].transactions[0].changes.append(credited(600))
     assert commits(twice_meant) == ["COMMIT", "COMMIT", "COMMIT again"]
 
 
@@ -36,7 +36,7 @@ def test_a_late_request_reaches_the_server_after_its_retry():
     story = doubled()
     late = story.requests[0]
     late.fault, late.delivered, late.finished, story.transactions[0].at = "late-request", 2.0, 2.5, 2.25
-    story.events = [Event(at=0.1, lane="wire", text="the request is held")]
+    late.held = "request"
     assert drawn(story) == [
         *[("request", ("caller", "wire")), ("held", "wire")],
         *[("request", THERE), ("commit", "server"), ("reply", BACK)],
@@ -47,7 +47,8 @@ def test_a_late_request_reaches_the_server_after_its_retry():
 
 def test_a_held_reply_waits_on_the_wire():
     story = honest()
-    story.requests[0].fault, story.requests[0].replied = "slow-reply", 3.0
+    slow = story.requests[0]
+    slow.fault, slow.held, slow.replied = "slow-reply", "reply", 3.0
     assert drawn(story)[2:] == [("held", ("server", "wire")), ("reply", ("wire", "caller"))]
 
 

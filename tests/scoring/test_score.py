@@ -79,8 +79,7 @@ def test_skipped_and_broken_cases_are_never_scored():
 def test_a_case_that_the_judge_refuses_is_broken():
     refused = doubled()
     altered = [Change(table="accounts", op="alter")]
-    refused.reference.changes["pay"] = altered
-    for commit in refused.transactions:
+    for commit in [*refused.transactions, *refused.references[0].transactions]:
         commit.changes = altered
     results, _ = scored([refused], ALARMIST)
     assert (results.cases[0].status, results.exit_code) == ("broken", 3)
