@@ -26,7 +26,10 @@ WITH committed AS (
     SELECT found[1] AS name, lower(found[2]) AS op, count(*) AS times
     FROM pg_logical_slot_get_changes(:'slot', NULL, NULL),
          regexp_match(data, '^table (\S+): (INSERT|UPDATE|DELETE):') AS found
+    WHERE found IS NOT NULL
     GROUP BY name, op
+), tables AS (
+    SELECT name, jsonb_object_agg(op, times) AS ops FROM committed GROUP BY name
 ), excess AS (
     SELECT format('%s: %s %ss, %s reported', name, times, op, reported) AS note
     FROM committed, CAST(:'report'::jsonb -> 'changes' -> name ->> op AS int) AS reported
@@ -34,7 +37,8 @@ WITH committed AS (
 )
 SELECT jsonb_build_object(
     'flag', CASE WHEN count(*) > 0 THEN 'after' ELSE 'none' END,
-    'notes', coalesce(jsonb_agg(note), '[]')
+    'notes', coalesce(jsonb_agg(note), '[]'),
+    'effect', jsonb_build_object('changes', (SELECT jsonb_object_agg(name, ops) FROM tables))
 ) FROM excess;
 SELECT FROM pg_drop_replication_slot(:'slot');
 SQL

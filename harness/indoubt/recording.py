@@ -203,12 +203,26 @@ class LiveFinding(Record, kw_only=True):
     note: str = ""
 
 
+class Effect(Record, kw_only=True):
+    """A live checker's account of what committed, in the form of the Deedglass corpus. Go writes `{}` as null."""
+
+    changes: Counts | None
+    vanished: dict[str, int] | None = None
+    """By table, the rows that went with a TRUNCATE or a DROP."""
+    notifications: dict[str, int] | None = None
+
+
 class LiveAnswer(Record, kw_only=True):
     """What a checker that watched the live database said."""
 
     findings: list[LiveFinding] = []
     notes: list[str] = []
     error: str | None = None
+    effect: Effect | None = None
+    record: bool = False
+    """It named a command that checks its record, and that exited 0."""
+    play: "Recording | None" = None
+    """The play of its own that it watched, whose ids it cites. Without one, it watched the case's."""
 
 
 class Recording(Record, kw_only=True):

@@ -86,9 +86,54 @@ def test_the_live_example_catches_the_double_and_changes_no_truth(scenarios, run
     done = indoubt(*BENCH, scenarios, "--checker", spec, "--out", tmp_path)
     watched = results(tmp_path)
     assert watched["checkers"]["counter"]["sees"] == ["live"]
-    assert watched["checkers"]["counter"]["cases"] == {"drop-reply/retry/default": {"caught": ["credit"]}}, done.stdout
+    assert watched["checkers"]["counter"]["cases"] == {
+        "drop-reply/retry/default": {"caught": ["credit"], "effect": True},
+        "drop-request/retry/default": {"effect": True},
+    }, done.stdout
     assert watched["cases"] == results(run[0])["cases"]
     assert "public.accounts: 2 updates, 1 reported" in indoubt("show", tmp_path, "drop-reply").stdout
+
+
+GUARD = """
+[ $1 = after ] && exec echo '{"flag": "none"}'
+psql "$CORPUS_DSN" -c "ALTER TABLE accounts ADD CHECK (balance <= %d)"
+"""
+WRECKER = """
+[ $1 = after ] && exec echo '{"flag": "none"}'
+psql "$CORPUS_DSN" -c "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots"
+"""
+
+
+def test_live_checkers_that_meddle_change_nothing_for_anybody_else(scenarios, run, tmp_path):
+    scripts = {"guard": GUARD % 600, "wall": GUARD % 500, "wrecker": WRECKER}
+    for name, script in scripts.items():
+        (tmp_path / name).write_text(script)
+    specs = [f"cmd:counter=sh {shlex.quote(str(EXAMPLES / 'count_changes.sh'))}", *(f"cmd:{n}=sh {n}" for n in scripts)]
+    done = indoubt(*BENCH, scenarios, *(f"--checker={spec}" for spec in [RESENT, *specs]), "--out=out", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    watched, untouched = results(tmp_path / "out"), results(run[0])
+    scores = watched["checkers"]
+    assert watched["cases"] == untouched["cases"]
+    assert scores.items() >= untouched["checkers"].items()
+    assert (scores["counter"]["duplicates"]["caught"], scores["counter"]["false_alarms"]) == (1, 0)
+    assert scores["guard"]["cases"] == {"drop-reply/retry/default": {"caught": ["credit"], "prevented": ["credit"]}}
+    assert scores["wall"]["cases"]["drop-request/retry/default"] == {"false_alarms": ["harm"]}
+    assert (scores["wall"]["rank"], scores["wrecker"]["errors"]) == (None, 2)
+    assert "prevented credit" in indoubt("show", tmp_path / "out", "drop-reply").stdout
+    assert indoubt("score", "out", "--checker", RESENT, "--out", "again", cwd=tmp_path).returncode == 0
+    assert results(tmp_path / "again") == watched
+
+
+def test_a_live_checker_meets_the_cases_in_another_order_each_time(tmp_path):
+    for number in range(10):
+        scenario = SCENARIO.format(fault="").replace("+ 100", f"+ {number + 1}")
+        (tmp_path / f"{number}.yaml").write_text(scenario)
+    (tmp_path / "note.sh").write_text('[ $1 = before ] || psql "$CORPUS_DSN" -Atc "TABLE accounts" >> order')
+    for _ in range(2):
+        indoubt(*BENCH, *tmp_path.glob("*.yaml"), "--jobs=1", "--checker=cmd:note=sh note.sh", cwd=tmp_path)
+    order = (tmp_path / "order").read_text().split()
+    assert sorted(order[:10]) == sorted(order[10:]) == [f"1|{501 + number}" for number in range(10)]
+    assert order[:10] != order[10:]  # equal once in 3,628,800 times
 
 
 def test_after_a_failover_a_live_checker_is_given_the_new_server(tmp_path):

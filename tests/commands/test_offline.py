@@ -53,6 +53,18 @@ def test_shards_score_as_one_run(run, tmp_path):
     assert "--seed" in refusal(indoubt("score", shards[0], save(tmp_path / "c", [decoy()], run=Run(seed=4))))
 
 
+def test_cases_reach_a_checker_in_another_order_each_time_and_the_results_stay(tmp_path):
+    stories = [history(Credit("pay", "lost reply", "ok", sql=str(n)), id=f"s{n:02}/retry/default") for n in range(20)]
+    folder = save(tmp_path / "run", stories)
+    checker = write_checker(tmp_path, "with open('order', 'a') as file: print(evidence.wire[0].sql, file=file)")
+    for out in "ab":
+        assert indoubt("score", folder, "--checker", checker, "--out", out, cwd=tmp_path).returncode == 0
+    order = [int(line) for line in (tmp_path / "order").read_text().split()]
+    assert sorted(order[:20]) == sorted(order[20:]) == list(range(20))
+    assert order[:20] != order[20:]
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
 def test_a_traceback_is_shown_once_with_its_case(run, tmp_path):
     done = indoubt("score", run, "--checker", write_checker(tmp_path, "raise KeyError(len(evidence.wire))"))
     assert (done.returncode, done.stdout.count("Traceback")) == (0, 1)

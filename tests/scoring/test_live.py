@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from indoubt.errors import BadInput
-from indoubt.recording import LiveAnswer, LiveFinding
+from indoubt.recording import Effect, LiveAnswer, LiveFinding
 from indoubt.scoring.live import LiveChecker
 from indoubt.scoring.specs import parse
 from support.histories import doubled
@@ -42,7 +42,7 @@ def says(**line):
     ],
 )
 def test_flags(tmp_path, flag, kinds):
-    answer = watch(tmp_path, says(flag=flag, notes=["why"], effect={"a": 1}, record=True))
+    answer = watch(tmp_path, says(flag=flag, notes=["why"], actions=[]))
     assert answer == LiveAnswer(findings=[LiveFinding(kind=kind) for kind in kinds], notes=["why"])
 
 
@@ -54,6 +54,24 @@ def test_null_stands_for_an_empty_list(tmp_path):
 def test_findings_take_the_place_of_the_flag(tmp_path):
     answer = watch(tmp_path, says(flag="after", findings=[{"kind": "duplicate", "cites": ["t2"]}]))
     assert answer.findings == [LiveFinding(kind="duplicate", cites=["t2"])]
+
+
+def test_the_effect_is_kept_and_the_record_is_checked_in_the_scratch_folder(tmp_path):
+    effect, record = {"changes": {"public.t": {"update": 2}}, "notifications": None}, {"check": "test -f log"}
+    last = says(flag="none", effect=effect, record=record)
+    kept = watch(tmp_path, last, before='touch "$CORPUS_DIR/log"')
+    assert kept == LiveAnswer(effect=Effect(changes={"public.t": {"update": 2}}), record=True)
+    missing = watch(tmp_path, last)
+    assert (missing.record, missing.error, missing.notes) == (False, None, ["record: it exited with status 1"])
+
+
+@pytest.mark.parametrize(
+    ("effect", "record"), [({"a": 1}, True), ({"changes": 3}, {"check": " "}), ([], {"kind": "log"})]
+)
+def test_an_effect_or_a_record_of_another_shape_earns_nothing(tmp_path, effect, record):
+    answer = watch(tmp_path, says(flag="after", effect=effect, record=record))
+    assert (answer.effect, answer.record, answer.error, len(answer.findings)) == (None, False, None, 1)
+    assert [note.partition(":")[0] for note in answer.notes] == ["effect", "record"]
 
 
 def test_what_the_command_is_given(tmp_path):

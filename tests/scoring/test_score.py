@@ -1,6 +1,6 @@
 from indoubt import bundled
-from indoubt.recording import Change, Expected, LiveAnswer, LiveFinding, Twin
-from indoubt.report.tables import ranking
+from indoubt.recording import Change, Expected, LiveAnswer, LiveFinding
+from indoubt.report.tables import leaderboard, ranking
 from indoubt.scoring.results import FaultResult, IntentResult, Mark, Tally, Totals
 from support.histories import Credit, credited, decoy, doubled, history, honest, unplayed
 from support.scoring import RESENT, scored, write_checker
@@ -24,9 +24,10 @@ def test_totals_precision_recall_and_families():
     alarmist, silent = results.checkers["alarmist"], results.checkers["silent"]
     assert (alarmist.duplicates, alarmist.others, alarmist.false_alarms) == (Tally(caught=1), Tally(missed=1), 2)
     assert (alarmist.precision, alarmist.recall) == (0.3333, 0.5)
+    # On the wire, the decoy reads as the doubled credit does, and the lost credit as the honest one.
     assert alarmist.families == {
-        "stories": Totals(duplicates=Tally(caught=1), false_alarms=2),
-        "failover": Totals(others=Tally(missed=1)),
+        "stories": Totals(duplicates=Tally(caught=1), false_alarms=2, cannot_be_told=1),
+        "failover": Totals(others=Tally(missed=1), cannot_be_told=1),
     }
     assert (silent.precision, silent.recall) == (None, 0)
     assert results.exit_code == 0
@@ -42,23 +43,44 @@ def test_per_statement_misses_the_double_credit_and_catches_a_hidden_effect():
     }
 
 
-def test_a_twin_excuses_only_the_checkers_whose_views_it_covers():
-    twins = [Twin(case="other/retry/default", views=["wire"])]
-    results, _ = scored([doubled(twins=twins), decoy(twins=twins), lost()], RESENT, SILENT, PER_STATEMENT)
-    told = {name: each.cannot_be_told for name, each in results.checkers.items()}
-    assert told == {"resent": 1, "silent": 1, "per_statement": 0}
+def test_the_headline_measures_are_for_duplicates():
+    results, _ = scored([doubled(), decoy(), honest(), lost()], ALARMIST)
+    alarmist, table = results.checkers["alarmist"], leaderboard(results)
+    assert (alarmist.duplicate_precision, alarmist.duplicate_recall) == (0.3333, 1)
+    row = dict(zip(table.columns, table.rows[1], strict=True))
+    assert row.items() >= {"score": "-1", "dups caught": "1/1", "recall": "100%", "others caught": "0/1"}.items()
 
 
-def test_checkers_are_ranked_among_those_with_the_same_views(tmp_path):
+def test_a_checker_ranks_behind_those_that_see_no_more_and_score_better(tmp_path):
     flagged = {"watcher": LiveAnswer(findings=[LiveFinding(kind="any")])}
-    both = write_checker(tmp_path, "if len(evidence.wal) > 1: yield Finding('duplicate')", sees=("wire", "wal"))
-    results, _ = scored([doubled(live=flagged), decoy(), honest()], SILENT, ALARMIST, RESENT, PER_STATEMENT, both)
-    assert list(ranking(results).items()) == [
-        (("wire",), [(1, "resent"), (1, "silent"), (3, "alarmist")]),
-        (("wal", "wire"), [(1, "mine"), (2, "per_statement")]),
-        (("live",), [(1, "watcher")]),
+    twice = "if len(evidence.wal) > 1: yield Finding('duplicate')"
+    checkers = [
+        write_checker(tmp_path, twice, name="wal", sees=["wal"]),
+        write_checker(tmp_path, twice, name="equal", sees=["wal", "wire"]),
+        write_checker(tmp_path, twice.replace("> 1", "> 2"), name="worse", sees=["wal", "reports"]),
+        write_checker(tmp_path, "pass", name="empty", sees=["reports"]),
     ]
-    assert (results.checkers["watcher"].caught, results.checkers["watcher"].errors) == (1, 2)
+    tripled = history(Credit("pay", "lost reply", "lost reply", "ok"))
+    results, _ = scored([doubled(live=flagged), tripled, decoy(), honest()], SILENT, ALARMIST, RESENT, *checkers)
+    assert list(ranking(results).items()) == [
+        (("reports",), [(None, "empty")]),
+        (("wal",), [(1, "wal")]),
+        (("wire",), [(1, "resent"), (None, "alarmist"), (None, "silent")]),
+        (("reports", "wal"), [(2, "worse")]),
+        (("wal", "wire"), [(1, "equal")]),
+        (("live",), [(3, "watcher")]),
+    ]
+    assert [results.checkers[name].rank for name in ("empty", "worse")] == [None, 2]
+    assert (results.checkers["watcher"].caught, results.checkers["watcher"].errors) == (1, 3)
+
+
+def test_errors_are_grouped_by_the_line_that_raised(tmp_path):
+    checker = write_checker(tmp_path, "if len(evidence.wire) > 1: {}[len(evidence.wal)]\n1 / 0", sees=["wire", "wal"])
+    failures = scored([honest(), doubled(), decoy()], checker)[0].checkers["mine"].failures
+    assert [(str(failure), failure.cases) for failure in failures] == [
+        ("KeyError: 1 (mine.py:6)", ["decoy/retry/default", "doubled/retry/default"]),
+        ("ZeroDivisionError: division by zero (mine.py:7)", ["honest/retry/default"]),
+    ]
 
 
 def test_an_expectation_that_disagrees_exits_1():

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import partial
+from random import SystemRandom
 
 import psycopg
 
@@ -14,7 +15,7 @@ from indoubt.bench.scenario.case import Case
 from indoubt.errors import CouldNotJudge, ServerFailed, Unsupported
 from indoubt.postgres.database import options
 from indoubt.postgres.images import Image
-from indoubt.recording import Recording
+from indoubt.recording import LiveAnswer, Recording
 from indoubt.run.clean import CleanRunFailed, CleanRuns
 from indoubt.run.engine import Engine
 from indoubt.run.run import Run
@@ -38,10 +39,12 @@ async def play_all(
     files = {case.file.name: case.file for case in cases}
     identities = {name: reference.clean_identity(file) for name, file in files.items()}
     alike: dict[Hashable, list[Case]] = defaultdict(list)
-    for case in cases:
+    # A live checker must not be able to tell a case by its place in the order.
+    for case in SystemRandom().sample(cases, len(cases)) if observers else cases:
         alike[identities[case.file.name]].append(case)
     groups = [same[at : at + _LARGEST_GROUP] for same in alike.values() for at in range(0, len(same), _LARGEST_GROUP)]
-    groups.sort(key=_place)
+    if not observers:
+        groups.sort(key=_place)
     users = Counter(group[0].file.setup.identity for group in groups)
     waiting = iter(groups)
 
@@ -74,13 +77,14 @@ class _Group:
     async def play(self) -> list[Recording]:
         try:
             async with task_group() as tasks:
-                first = tasks.create_task(self._cleans.play_first())
-                if self._observers:  # they are told what each intent means
-                    await first
+                tasks.create_task(self._cleans.play_first())
                 playing = [tasks.create_task(self._play_case(case)) for case in self._cases]
             recordings = [task.result() for task in playing]
             await self._vouch_for(recordings)
-            return [await self._confirmed(case, each) for case, each in zip(self._cases, recordings, strict=True)]
+            recordings = [await self._confirmed(case, each) for case, each in zip(self._cases, recordings, strict=True)]
+            for observer in self._observers:
+                await self._add_answers(observer, recordings)
+            return recordings
         except ServerFailed:
             raise
         except CouldNotJudge as error:
@@ -95,16 +99,26 @@ class _Group:
             raise CleanRunFailed(f'"{name}" failed, though it did not in the first: {why}')
         return clean
 
-    async def _play_case(self, case: Case) -> Recording:
+    async def _play_case(self, case: Case, *observers: Observer) -> Recording:
         def subject(run: Run) -> Awaitable[Recording]:
-            return play_case(case, self._engine.server, run, self._observers, self._cleans.references[:1])
+            return play_case(case, self._engine.server, run, observers, self._cleans.references[:1])
 
         try:
             return await self._play(subject, layout=case.file.scenario.layout)
-        except ServerFailed:
-            raise
         except CouldNotJudge as error:
+            if isinstance(error, ServerFailed) and not observers:  # a live checker can wreck its own cluster
+                raise
             return _not_played(case, error)
+
+    async def _add_answers(self, observer: Observer, recordings: Sequence[Recording]) -> None:
+        """It watches plays of its own, so that whatever it does changes no truth and nobody else's evidence."""
+        played = [(case, each) for case, each in zip(self._cases, recordings, strict=True) if each.status == "played"]
+        async with task_group() as tasks:
+            watching = [tasks.create_task(self._play_case(case, observer)) for case, _ in played]
+        await self._vouch_for(plays := [task.result() for task in watching])
+        for (_, recording), own in zip(played, plays, strict=True):
+            recording.live[observer.name] = own.live.pop(observer.name, LiveAnswer())
+            recording.live[observer.name].play = own
 
     async def _vouch_for(self, recordings: Sequence[Recording]) -> None:
         await self._cleans.vouch_for([each for each in recordings if each.status == "played"], _clean_runs_needed)

@@ -98,7 +98,7 @@ def bench(
         from indoubt.report.overview import print_outcomes, print_scores
         from indoubt.report.saved import Scored, read_recording, recording_name
         from indoubt.scoring.live import LiveChecker
-        from indoubt.scoring.score import explain, score
+        from indoubt.scoring.score import explain, score, shuffled
         from indoubt.text import emit, plain
 
         live = [LiveChecker(spec, checker_timeout) for spec in specs if spec.how == "command"]
@@ -114,7 +114,7 @@ def bench(
             with without_pg_environment(), keeping_what_is_loaded():
                 run = asyncio.run(record(batches, len(ids), backend, jobs, live, folder))
             staged = {case: folder.staged(recording_name(case)) for case in ids}
-            results = score((read_recording(staged[case], case) for case in ids), pool, run)
+            results = score((read_recording(staged[case], case) for case in shuffled(ids)), pool, run)
             run.seconds, run.seed = round(time.monotonic() - began, 1), seed
             run.shard = shard and f"{shard[0]}/{shard[1]}"
             scored = Scored(results, pool.findings, staged, explain)

@@ -28,7 +28,7 @@ def score(folders: tuple[Path, ...], checkers: tuple[str, ...], checker_timeout:
     specs = without_live(checkers)
     run, paths = gather(folders)
     with open_pool(specs, checker_timeout, [read_findings(folder) for folder in folders]) as pool:
-        results = scoring.score((read_recording(paths[case], case) for case in sorted(paths)), pool, run)
+        results = scoring.score((read_recording(paths[case], case) for case in scoring.shuffled(paths)), pool, run)
     scored = Scored(results, pool.findings, paths, scoring.explain)
     if out:
         from indoubt.report.files import FILES, write_files

@@ -23,7 +23,7 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
     from indoubt.report.timeline import timeline
     from indoubt.scoring.evidence import views_of
     from indoubt.scoring.pool import open_pool
-    from indoubt.scoring.score import explain, judged
+    from indoubt.scoring.score import answers_to, explain, judged
     from indoubt.scoring.specs import without_live
     from indoubt.text import plain
 
@@ -38,7 +38,9 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
         return
     views = views_of(recording, truths)
     with open_pool(specs, checker_timeout, [saved]) as pool:
-        answers = (saved.cases[chosen].answers if chosen in saved.cases else {}) | pool.answers(recording, views)
+        answers = (saved.cases[chosen].answers if chosen in saved.cases else {}) | answers_to(
+            recording, case, views, pool
+        )
 
     explained = explain(recording, answers)
     say(plain(f"{case.id}: {recording.title}"), "bold")

@@ -70,7 +70,9 @@ def findings_table(explained: Explanation, answers: Mapping[str, Answer]) -> Tab
         if len(answer.findings) > MAX_FINDINGS:
             said.append(f"and {len(answer.findings) - MAX_FINDINGS} more")
         got = explained.marks[name]
-        result = [*(f"caught {intent}" for intent in got.caught), *mistakes(got, explained.case)] or ["fine"]
+        result = [f"{'prevented' if intent in got.prevented else 'caught'} {intent}" for intent in got.caught]
+        result = [*result, *mistakes(got, explained.case)] or ["fine"]
+        result += ["effect right"] * got.effect + ["record checked"] * got.record
         cells = [[name], said or [answer.error or "nothing"], result]
         table.rows.append(["\n".join(map(plain, lines)) for lines in cells])
     return table

@@ -19,6 +19,7 @@ def results_markdown(scored: Scored) -> str:
     sections = [
         Table("Problems", ["case", "problem"], [list(problem) for problem in tables.problems(results)]),
         tables.leaderboard(results),
+        tables.live_checkers(results),
         tables.families(results),
         tables.fault_grid(config_grid(results.cases)),
         tables.fault_grid(caller_grid(results.cases)),

@@ -37,6 +37,7 @@ def print_mistakes(results: Results, checker: str) -> None:
 
 def print_scores(scored: Scored) -> None:
     draw(tables.leaderboard(scored.results))
+    draw(tables.live_checkers(scored.results))
     for checker in scored.results.checkers:
         _print_failures(scored, checker)
     if problems := tables.problems(scored.results):

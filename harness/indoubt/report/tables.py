@@ -98,42 +98,62 @@ def open_windows(grid: Grid) -> Table:
     return table
 
 
-def ranking(results: Results) -> dict[tuple[str, ...], list[tuple[int, str]]]:
+def ranking(results: Results) -> dict[tuple[str, ...], list[tuple[int | None, str]]]:
     """Ranks and names for each set of views, the fewest views first and live checkers last. Equals share a rank."""
-    groups: defaultdict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
-    for name, score in results.checkers.items():
-        groups[tuple(score.sees)][name] = score.points
-    return {
-        sees: sorted((1 + sum(other > points for other in group.values()), name) for name, points in group.items())
-        for sees, group in sorted(groups.items(), key=lambda item: (item[0] == (LIVE,), len(item[0]), item[0]))
-    }
+    groups: defaultdict[tuple[str, ...], list[tuple[int | None, str]]] = defaultdict(list)
+    for name, score in sorted(results.checkers.items(), key=lambda item: (-item[1].points, item[0])):
+        groups[tuple(score.sees)].append((results.rank_of(name), name))
+    return dict(sorted(groups.items(), key=lambda item: (item[0] == (LIVE,), len(item[0]), item[0])))
 
 
 def leaderboard(results: Results) -> Table:
-    counts = ["dups caught", "others caught", "false alarms", "cannot be told", "unsure", "errors"]
+    any_erred = any(score.errors for score in results.checkers.values())
+    headline = ["score", "dups caught", "false alarms", "prec.", "recall"]
     table = Table(
         "Checkers",
-        ["checker", *counts, "prec.", "recall"],
-        note="Ranked among those with the same views, by duplicates caught less false alarms. "
-        'Misses and false alarms "cannot be told from these views" where a twin case, with another truth, '
-        "reads the same.",
+        ["checker", *headline, "others caught", "cannot be told", "unsure", *["errors"] * any_erred],
+        note="The score is duplicates caught less false alarms. Precision and recall are for duplicates. A checker "
+        "ranks behind each that sees no more and scores better, and has no rank if saying nothing scores as well. "
+        'A mistake "cannot be told" where another case reads the same in its views and has another truth.',
         figures=True,
     )
     for sees, ranked in ranking(results).items():
         table.rows.append([LIVE if sees == (LIVE,) else f"sees {'+'.join(sees) or 'nothing'}"])
-        table.rows += [[f"{rank} {plain(name)}", *_figures(results.checkers[name])] for rank, name in ranked]
+        for rank, name in ranked:
+            score = results.checkers[name]
+            table.rows.append([f"{rank or '-'} {plain(name)}", *_figures(score), *[str(score.errors)] * any_erred])
     return table
 
 
 def _figures(score: Score) -> list[str]:
-    counts = [score.false_alarms, score.cannot_be_told, score.unsure, score.errors]
-    # Rounded down, so that 100% means all.
-    shares = ["-" if share is None else f"{round(share * 10_000) // 100}%" for share in (score.precision, score.recall)]
-    return [fraction(score.duplicates), fraction(score.others), *map(str, counts), *shares]
+    caught = score.duplicates.caught
+    shares = [_percent(caught, caught + score.false_alarms), _percent(caught, score.duplicates.total)]
+    headline = [str(score.points), fraction(score.duplicates), str(score.false_alarms), *shares]
+    return [*headline, fraction(score.others), str(score.cannot_be_told), str(score.unsure)]
+
+
+def _percent(part: int, whole: int) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{100 * part // whole}%" if whole else "-"
 
 
 def fraction(tally: Tally) -> str:
-    return f"{tally.caught}/{tally.caught + tally.missed}"
+    return f"{tally.caught}/{tally.total}"
+
+
+def live_checkers(results: Results) -> Table:
+    table = Table("Live checkers", ["checker", "prevented", "effect", "record"], figures=True)
+    table.note = (
+        "Catches that it kept from going wrong, cases where its account equals what committed, and cases where the "
+        "check of its record passed."
+    )
+    played = sum(case.status == "played" for case in results.cases)
+    for _, name in ranking(results).get((LIVE,), ()):
+        marks = results.checkers[name].cases.values()
+        right = [sum(mark.effect for mark in marks), sum(mark.record for mark in marks)]
+        prevented = sum(len(mark.prevented) for mark in marks)
+        table.rows.append([plain(name), str(prevented), *(f"{number}/{played}" for number in right)])
+    return table
 
 
 def families(results: Results) -> Table:

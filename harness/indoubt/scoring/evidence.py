@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import get_args
 
 import msgspec
 
@@ -22,11 +23,13 @@ class Views:
     """By index in `Recording.requests`."""
     transaction_ids: dict[int, str] = field(default_factory=dict)
     """By index in `Recording.transactions`."""
+    _encoded: dict[View, msgspec.Raw] = field(default_factory=dict, compare=False)
 
     def encoded(self) -> dict[View, msgspec.Raw]:
         """Each view as JSON, ready to be handed to any number of checkers."""
-        views: dict[View, object] = {"wire": self.wire, "wal": self.wal, "reports": self.reports}
-        return {view: msgspec.Raw(msgspec.json.encode(items)) for view, items in views.items()}
+        if not self._encoded:
+            self._encoded = {view: msgspec.Raw(msgspec.json.encode(getattr(self, view))) for view in get_args(View)}
+        return self._encoded
 
 
 def views_of(recording: Recording, truths: dict[str, Truth]) -> Views:

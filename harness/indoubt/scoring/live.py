@@ -11,19 +11,20 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import msgspec
 
 from indoubt import Finding
 from indoubt.errors import BadInput
-from indoubt.recording import LiveAnswer, LiveFinding, Recording
+from indoubt.recording import Effect, LiveAnswer, LiveFinding, Recording
 from indoubt.scoring.answers import MAX_NOTE
 from indoubt.scoring.checker import describe_exit
 from indoubt.scoring.evidence import Views, views_of
 from indoubt.scoring.rules import ANY
 from indoubt.scoring.score import judged
 from indoubt.scoring.specs import Spec
+from indoubt.scoring.watched import full_name
 
 MAX_LINE = 1 << 20
 _CLEAR_UP = 'for group in $(cat); do kill -s KILL -- "-$group"; done; rm -rf -- "$0"'
@@ -31,12 +32,14 @@ KINDS_OF_FLAGS = {"before": ANY, "after": ANY, "effect": ANY, "record": ANY, "un
 
 
 class LastLine(msgspec.Struct):
-    """Other keys, such as `effect` and `record`, are accepted and not scored."""
+    """Other keys are accepted. An `effect` or a `record` of another shape earns nothing, and is no error."""
 
     flag: Literal["none", "before", "after", "effect", "record", "unverifiable"]
     # Go writes an empty list as null.
     notes: list[str] | None = None
     findings: list[Finding] | None = None
+    effect: Any = None
+    record: Any = None
 
 
 class Failed(Exception):
@@ -79,24 +82,35 @@ class LiveChecker:
                 if early:
                     return early
                 await asyncio.to_thread(lambda: _write_inputs(folder, views_of(recording, judged(recording)[1])))
+                env["CORPUS_DSN"] = authority
                 try:
-                    return _parse(await self._run("after", env | {"CORPUS_DSN": authority}, end_later))
+                    said = _parse(await self._run([*self._command, "after"], env, end_later))
                 except Failed as error:
                     return LiveAnswer(error=f"after: {error}")
+                answer = _answer(said)
+                if said.record is not None:
+                    try:
+                        await self._run(_check_of(said.record), env, end_later, folder / "scratch")
+                        answer.record = True
+                    except Failed as error:
+                        answer.notes.append(f"record: {error}")
+                return answer
 
             try:
-                await self._run("before", env, end_later)
+                await self._run([*self._command, "before"], env, end_later)
             except Failed as error:
                 early = LiveAnswer(error=f"before: {error}")
             yield after
 
-    async def _run(self, step: str, env: dict[str, str], end_later: Callable[[int], None]) -> bytes:
+    async def _run(
+        self, command: list[str], env: dict[str, str], end_later: Callable[[int], None], cwd: Path | None = None
+    ) -> bytes:
         """The last line that it printed. Files stand in for pipes, which a child left running would hold open."""
         with TemporaryFile() as out, TemporaryFile() as err:
             try:
                 process = await asyncio.create_subprocess_exec(
-                    *self._command,
-                    step,
+                    *command,
+                    cwd=cwd,
                     env=env,
                     stdin=asyncio.subprocess.DEVNULL,
                     stdout=out,
@@ -157,21 +171,36 @@ def _write_inputs(folder: Path, views: Views) -> None:
     for report in views.reports:
         for table, counts in report.changes.items() if report.status == "done" else ():
             is_table = not counts.keys() <= {"notify", "call"}
-            changes[f"public.{table}" if is_table and "." not in table else table].update(counts)
+            changes[full_name(table) if is_table else table].update(counts)
     statuses = Counter(report.status for report in views.reports)
     summary = ", ".join(f"{count} {status}" for status, count in statuses.items())
     (folder / "report.json").write_bytes(msgspec.json.encode({"summary": summary, "changes": changes}))
     (folder / "evidence.json").write_bytes(msgspec.json.encode(views.encoded()))
 
 
-def _parse(line: bytes) -> LiveAnswer:
+def _parse(line: bytes) -> LastLine:
     try:
-        said = msgspec.json.decode(line, type=LastLine)
+        return msgspec.json.decode(line, type=LastLine)
     except ValueError as error:
         raise Failed(f'its last line is not like {{"flag": "none"}}: {error}') from None
+
+
+def _check_of(record: object) -> list[str]:
+    check = record.get("check") if isinstance(record, dict) else None
+    if not isinstance(check, str) or not check.strip() or "\0" in check:
+        raise Failed('it is not like {"check": "COMMAND"}')
+    return ["/bin/sh", "-c", check]
+
+
+def _answer(said: LastLine) -> LiveAnswer:
     findings = [
         LiveFinding(kind=each.kind, cites=[*each.cites], note=each.note[:MAX_NOTE]) for each in said.findings or ()
     ]
     if not findings and said.flag in KINDS_OF_FLAGS:
         findings = [LiveFinding(kind=KINDS_OF_FLAGS[said.flag])]
-    return LiveAnswer(findings=findings, notes=[note[:MAX_NOTE] for note in said.notes or ()])
+    answer = LiveAnswer(findings=findings, notes=[note[:MAX_NOTE] for note in said.notes or ()])
+    try:
+        answer.effect = None if said.effect is None else msgspec.convert(said.effect, Effect)
+    except msgspec.ValidationError as error:
+        answer.notes.append(f"effect: {error}")
+    return answer

@@ -1,6 +1,6 @@
 """All the checkers of a run, asked about one case at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import get_args
 import msgspec
 
 from indoubt import Kind, bundled
-from indoubt.recording import LiveAnswer, Recording, View
+from indoubt.recording import View
 from indoubt.scoring.answers import Answer, CaseFindings, Findings
 from indoubt.scoring.checker import Checker
 from indoubt.scoring.evidence import Views
@@ -53,19 +53,17 @@ class CheckerPool:
             if not checker.spec.typed:
                 self.findings.built_in[checker.spec.name] = checker.sees
 
-    def answers(self, recording: Recording, views: Views) -> dict[str, Answer]:
-        """By checker, with the live checkers whose answers are in the recording."""
+    def answers(self, case: str, views: Views, live: Mapping[str, Answer]) -> dict[str, Answer]:
+        """By checker. Live checkers have already given theirs."""
         encoded = views.encoded()
         evidence = _digest(*(bytes(view) for view in encoded.values()))
-        answers = self._still_standing(recording.id, evidence)
+        answers = self._still_standing(case, evidence) | dict(live)
         asked = [checker for checker in self.checkers if checker.spec.name not in answers]
         for checker in asked:
             checker.ask(encoded)
         for checker in asked:
-            answers[checker.spec.name] = _vetted(checker.answer(), views, checker.sees)
-        for name, said in recording.live.items():
-            answers[name] = _vetted(_from_live(said), views, get_args(View))
-        self.findings.cases[recording.id] = CaseFindings(evidence=evidence, answers=answers)
+            answers[checker.spec.name] = vetted(checker.answer(), views, checker.sees)
+        self.findings.cases[case] = CaseFindings(evidence=evidence, answers=answers)
         return answers
 
     def _still_standing(self, case: str, evidence: str) -> dict[str, Answer]:
@@ -95,11 +93,7 @@ def start_pool(specs: Sequence[Spec], seconds: float, earlier: Sequence[Findings
         yield pool
 
 
-def _from_live(said: LiveAnswer) -> Answer:
-    return Answer(findings=said.findings, error=said.error, printed="\n".join(said.notes))
-
-
-def _vetted(answer: Answer, views: Views, sees: Sequence[View]) -> Answer:
+def vetted(answer: Answer, views: Views, sees: Sequence[View]) -> Answer:
     """An answer that cites what its checker was never shown is an error, not a lucky guess."""
     if not answer.findings:
         return _SILENT if answer == _SILENT else answer

@@ -79,6 +79,24 @@ class Mark(Record, kw_only=True):
     """Their kinds."""
     unsure: bool = False
     error: bool = False
+    prevented: list[str] = field(default_factory=list)
+    """Of those caught, the intents that a live checker kept from going wrong."""
+    effect: bool = False
+    """A live checker's account of what committed was right."""
+    record: bool = False
+    """The check of a live checker's record passed."""
+
+
+class Failure(Record, kw_only=True):
+    """One cause of a checker's errors."""
+
+    message: str
+    where: str = ""
+    """The file and line that raised."""
+    cases: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.where})" if self.where else self.message
 
 
 class Tally(Struct, kw_only=True):
@@ -86,6 +104,10 @@ class Tally(Struct, kw_only=True):
 
     caught: int = 0
     missed: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.caught + self.missed
 
 
 class Totals(Struct, kw_only=True):
@@ -108,7 +130,7 @@ class Totals(Struct, kw_only=True):
 
     @property
     def wrong(self) -> int:
-        return self.caught + self.duplicates.missed + self.others.missed
+        return self.duplicates.total + self.others.total
 
 
 class Score(Totals, kw_only=True):
@@ -117,8 +139,19 @@ class Score(Totals, kw_only=True):
     sees: list[str]
     precision: float | None = None
     recall: float | None = None
+    """These two are over all wrong outcomes, and the next two over duplicates."""
+    duplicate_precision: float | None = None
+    duplicate_recall: float | None = None
+    rank: int | None = None
     families: dict[str, Totals] = field(default_factory=dict)
     cases: dict[str, Mark] = field(default_factory=dict)
+    twins: dict[str, str] = field(default_factory=dict)
+    """For each case with a mistake that cannot be told, a twin of it."""
+    failures: list[Failure] = field(default_factory=list)
+
+    def sees_no_more_than(self, other: "Score") -> bool:
+        """A live checker is given every view, and the database too."""
+        return other.sees == [LIVE] or set(self.sees) <= set(other.sees)
 
 
 class Results(Struct, kw_only=True):
@@ -128,6 +161,12 @@ class Results(Struct, kw_only=True):
     run: Run
     cases: list[CaseResult]
     checkers: dict[str, Score]
+
+    def rank_of(self, checker: str) -> int | None:
+        """One more than the checkers that see no more and score better. None if saying nothing scores as well."""
+        own = self.checkers[checker]
+        better = (other for other in self.checkers.values() if other.points > own.points)
+        return 1 + sum(other.sees_no_more_than(own) for other in better) if own.points > 0 else None
 
     @property
     def exit_code(self) -> int:

@@ -1,37 +1,30 @@
 """From recordings to results: judge each case, ask the checkers, add up their marks."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from random import SystemRandom
+from typing import get_args
 
 from indoubt.errors import BadInput, CouldNotJudge
-from indoubt.recording import Outcome, Recording, Twin
+from indoubt.recording import LiveAnswer, Outcome, Recording, View
 from indoubt.scoring.answers import Answer
-from indoubt.scoring.evidence import views_of
+from indoubt.scoring.evidence import Views, views_of
 from indoubt.scoring.explanation import Explanation
-from indoubt.scoring.pool import CheckerPool
-from indoubt.scoring.results import (
-    LIVE,
-    RESULTS_FORMAT,
-    CaseResult,
-    FaultResult,
-    IntentResult,
-    Mark,
-    Results,
-    Run,
-    Score,
-    Totals,
-)
+from indoubt.scoring.pool import CheckerPool, vetted
+from indoubt.scoring.results import LIVE, RESULTS_FORMAT, CaseResult, FaultResult, IntentResult, Mark, Results, Run
 from indoubt.scoring.rules import mark, weigh
+from indoubt.scoring.totals import Marked, add_up
+from indoubt.scoring.twins import readings_of
+from indoubt.scoring.watched import with_its_own_play
 from indoubt.truth.judge import Truth, judge
 
 _BLANK = Mark()  # most marks are, and they share this one
 
 
-@dataclass(slots=True)
-class _Marked:
-    case: CaseResult
-    twins: list[Twin]
-    marks: dict[str, Mark]
+def shuffled(cases: Iterable[str]) -> list[str]:
+    """The order in which to score them. No seed gives it, so a checker learns nothing from counting its calls."""
+    order = list(cases)
+    SystemRandom().shuffle(order)
+    return order
 
 
 def score(recordings: Iterable[Recording], pool: CheckerPool, run: Run) -> Results:
@@ -45,12 +38,15 @@ def score(recordings: Iterable[Recording], pool: CheckerPool, run: Run) -> Resul
         marked.append(_mark_case(recording, pool))
     marked.sort(key=lambda each: each.case.id)
     played = [each for each in marked if each.case.status == "played"]
-    return Results(
+    results = Results(
         format=RESULTS_FORMAT,
         run=run,
         cases=[each.case for each in marked],
-        checkers={name: _add_up(name, sees[name], played) for name in sorted(sees)},
+        checkers={name: add_up(name, sees[name], played, pool.findings) for name in sorted(sees)},
     )
+    for name, total in results.checkers.items():
+        total.rank = results.rank_of(name)
+    return results
 
 
 def judged(recording: Recording) -> tuple[CaseResult, dict[str, Truth]]:
@@ -87,15 +83,14 @@ def judged(recording: Recording) -> tuple[CaseResult, dict[str, Truth]]:
 
 def explain(recording: Recording, answers: Mapping[str, Answer]) -> Explanation:
     case, truths = judged(recording)
-    views, outcomes = views_of(recording, truths), case.outcomes
+    views = views_of(recording, truths)
     return Explanation(
         case,
         dict(sorted(truths.items(), key=lambda item: not item[1].wrong)),
         views.request_ids,
         views.transaction_ids,
         {views.owners[report.id] or "": report.id for report in views.reports},
-        {name: mark(answer, outcomes, views.owners) for name, answer in answers.items()},
-        {name: [weigh(each, outcomes, views.owners)[0] for each in said.findings] for name, said in answers.items()},
+        *_weigh_all(recording, case, views, answers),
     )
 
 
@@ -109,44 +104,47 @@ def _disagreements(recording: Recording, outcomes: dict[str, Outcome]) -> list[s
     return sorted(f"{what}: expected {wanted}, got {got}" for what, wanted, got in [*pairs, *probes] if got != wanted)
 
 
-def _mark_case(recording: Recording, pool: CheckerPool) -> _Marked:
+def _mark_case(recording: Recording, pool: CheckerPool) -> Marked:
     case, truths = judged(recording)
     if case.status != "played":
-        return _Marked(case, [], {})
-    views, outcomes = views_of(recording, truths), case.outcomes
-    marks = {name: mark(answer, outcomes, views.owners) for name, answer in pool.answers(recording, views).items()}
-    return _Marked(case, recording.twins, {name: _BLANK if got == _BLANK else got for name, got in marks.items()})
+        return Marked(case, [], {}, {})
+    views = views_of(recording, truths)
+    marks, _ = _weigh_all(recording, case, views, answers_to(recording, case, views, pool))
+    shared = {name: _BLANK if got == _BLANK else got for name, got in marks.items()}
+    return Marked(case, recording.twins, readings_of(views.encoded(), recording.started), shared)
 
 
-def _add_up(name: str, sees: list[str], played: list[_Marked]) -> Score:
-    total = Score(sees=sees)
-    for each in played:
-        # A live checker may have watched only some of the shards.
-        got = each.marks.get(name) or mark(Answer(error="it did not watch"), each.case.outcomes, {})
-        family = total.families.setdefault(each.case.family, Totals())
-        if got != _BLANK:
-            total.cases[each.case.id] = got
-            has_twin = any(set(sees) <= set(twin.views) for twin in each.twins)
-            _add(total, got, each.case, has_twin)
-            _add(family, got, each.case, has_twin)
-    total.precision = _ratio(total.caught, total.caught + total.false_alarms)
-    total.recall = _ratio(total.caught, total.wrong)
-    return total
+def _weigh_all(
+    recording: Recording, case: CaseResult, views: Views, answers: Mapping[str, Answer]
+) -> tuple[dict[str, Mark], dict[str, list[str]]]:
+    """By checker, its mark and what each of its findings counted as."""
+    marks: dict[str, Mark] = {}
+    counted_as: dict[str, list[str]] = {}
+    outcomes = case.outcomes
+    for name, answer in answers.items():
+        said = recording.live.get(name)
+        own, seen = _as_watched(said, case, views)
+        marks[name] = mark(answer, outcomes, seen.owners)
+        counted_as[name] = [weigh(finding, outcomes, seen.owners)[0] for finding in answer.findings]
+        if said:
+            marks[name] = with_its_own_play(marks[name], said, case, own)
+    return marks, counted_as
 
 
-def _add(totals: Totals, got: Mark, case: CaseResult, has_twin: bool) -> None:
-    for intent in [*got.caught, *got.missed]:
-        tally = totals.duplicates if case.intents[intent].outcome == "duplicate" else totals.others
-        if intent in got.caught:
-            tally.caught += 1
-        else:
-            tally.missed += 1
-    totals.false_alarms += len(got.false_alarms)
-    totals.unsure += got.unsure
-    totals.errors += got.error
-    if has_twin:
-        totals.cannot_be_told += len(got.missed) + len(got.false_alarms)
+def _as_watched(said: LiveAnswer | None, case: CaseResult, views: Views) -> tuple[CaseResult, Views]:
+    """The truth and the views of the play that a checker saw."""
+    if said is None or said.play is None:
+        return case, views
+    own, truths = judged(said.play)
+    return own, views_of(said.play, truths)
 
 
-def _ratio(part: int, whole: int) -> float | None:
-    return round(part / whole, 4) if whole else None
+def answers_to(recording: Recording, case: CaseResult, views: Views, pool: CheckerPool) -> dict[str, Answer]:
+    """By checker. Those of live checkers are in the recording."""
+    live = {}
+    for name, said in recording.live.items():
+        own, seen = _as_watched(said, case, views)
+        spoiled = None if own.status == "played" else f"the play that it watched is {own.status}: {own.reason}"
+        answer = Answer(findings=said.findings, error=said.error or spoiled, printed="\n".join(said.notes))
+        live[name] = vetted(answer, seen, get_args(View))
+    return pool.answers(recording.id, views, live)

@@ -31,6 +31,7 @@ def bench_page(scored: Scored) -> Iterator[bytes]:
         example=EXAMPLE if EXAMPLE in doubled else next(iter(doubled), None),
         problems=few_rows(Table("Problems", ["case", "problem"], problems)),
         leaderboard=tables.leaderboard(results),
+        live=tables.live_checkers(results),
         families=tables.families(results),
         grids=[(grid, tables.fault_grid(grid)) for grid in grids if grid.cells],
     )
