@@ -4,6 +4,7 @@ import pytest
 
 from indoubt.commands.fixture import SharedEngine
 from support.corpus import corpus_run  # noqa: F401
+from support.generated import generated_run  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -16,12 +16,16 @@ from indoubt.truth.judge import judge
 @pytest.fixture(scope="session")
 def corpus_run(tmp_path_factory):
     """The results folder of `indoubt bench` on the embedded back end. It is shared, so write nothing in it."""
+    return shared_run(tmp_path_factory, "corpus-run")
+
+
+def shared_run(tmp_path_factory, name, *arguments):
     session = tmp_path_factory.getbasetemp()
-    out = (session.parent if "PYTEST_XDIST_WORKER" in os.environ else session) / "corpus-run"
+    out = (session.parent if "PYTEST_XDIST_WORKER" in os.environ else session) / name
     with FileLock(out.with_suffix(".lock")):
         if not (out / RESULTS).exists():
             command = [sys.executable, "-m", "indoubt", "bench", "--backend", "embedded", "--out", out]
-            done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+            done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, timeout=600)
             # A failed expectation still writes its results, and the tests that read them say which.
             assert (out / RESULTS).exists(), done.stdout + done.stderr
     return out

@@ -1,6 +1,6 @@
 """The generated cases of one run, made a batch at a time. A case depends on its seed and its number alone.
 
-Five cases in a row are one workload under other callers and faults, so they share their clean runs. A batch is ten
+Six cases in a row are one workload under other callers and faults, so they share their clean runs. A batch is ten
 workloads, whose tables share one image.
 """
 
@@ -22,7 +22,7 @@ from indoubt.bench.scenario.document import Document
 from indoubt.errors import BadInput
 from indoubt.postgres.setup import Script, SetUp
 
-CASES_PER_WORKLOAD = 5
+CASES_PER_WORKLOAD = 6
 WORKLOADS_PER_BATCH = 10
 
 _CONNECTIONS = 24  # no more than two intents are ever under way

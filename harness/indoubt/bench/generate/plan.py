@@ -65,7 +65,7 @@ BLOWS = {
     "abandon": Blow(2, runs=True, needs_gate=True),
     "kill": Blow(2, runs=True, needs_gate=True),
     "drop-request": Blow(5, runs=False),
-    "terminate": Blow(1, runs=False),
+    "terminate": Blow(1, runs=False, ending="failed"),
     "error": Blow(2, runs=False, ending="failed"),
     "cancel": Blow(2, runs=False, ending="failed", needs_gate=True),
 }

@@ -27,7 +27,7 @@ def make_scenario(chance: Random, workload: Workload) -> dict[str, Any]:
     actions = {name: each for name, each in named.items() if isinstance(each, Action)}
     gated = _first_on_their_table(actions)
     plans = _plans(chance, actions, gated)
-    pooled = chance.choice([0, 0.7, 0.7, 1])
+    pooled = chance.choice([0, 0.8, 0.8, 1, 1])
     intents = {
         name: _intent(plans[name], is_pooled=chance.random() < pooled)
         if name in plans
@@ -91,6 +91,8 @@ def _suits(kind: str, action: Action, caller: str, *, is_gated: bool) -> bool:
     """Whether the plan alone can say what comes of this fault."""
     if BLOWS[kind].needs_gate:
         return is_gated and not (caller == "reconnect" and action.in_transaction)
+    if kind == "terminate":  # after a swallowed error, what follows on a dead connection is anybody's guess
+        return caller != "swallow-errors"
     return FAULTS[kind].holds != "request" or action.writes[0].kind.again != "fails"
 
 

@@ -52,7 +52,7 @@ class Workload:
 def make_workload(chance: Random, slot: int) -> Workload:
     schema = make_schema(chance, slot)
     rows = iter(chance.sample(range(1, ROWS + 1), ROWS))
-    size = min(chance.randint(FEWEST_INTENTS, MOST_INTENTS), chance.randint(FEWEST_INTENTS + 2, MOST_INTENTS + 4))
+    size = min(chance.randint(FEWEST_INTENTS, MOST_INTENTS), chance.randint(FEWEST_INTENTS + 1, MOST_INTENTS))
     beats = chance.randint(0, size // 3) if size > FEWEST_INTENTS else 0
     drivers = chance.sample([*DRIVERS.values()], 2)
     actions: list[Action] = []
@@ -81,4 +81,6 @@ def _action(chance: Random, schema: Schema, rows: Iterator[int], driver: Driver,
     tables = chance.sample(schema.tables, min(chance.choice([1, 1, 1, 2, 2, 3]), len(schema.tables)))
     writes = [make_write(chance, each, rows, log_counts=not schema.ignore, alone=len(tables) == 1) for each in tables]
     in_transaction = chance.random() < (0.4 if len(writes) == 1 else 0.7)
+    if chance.random() < 0.6:  # a pool greets a connection only now and then
+        driver = driver._replace(greeting=())
     return Action(writes, driver, Style.draw(chance), in_transaction, origin)
