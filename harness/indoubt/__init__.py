@@ -17,6 +17,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from indoubt.listing import listing
 from indoubt.recording import Change, Counts, Reply, Reported, View
 
 __all__ = ["Change", "Evidence", "Finding", "Kind", "Reply", "Report", "Request", "Transaction", "View"]
@@ -91,6 +92,9 @@ class Evidence:
     def reports(self) -> list[Report]:
         """One for each intent, in an order that says nothing about when it ran."""
         return _seen("reports", self._reports)
+
+    def __repr__(self) -> str:
+        return listing(self._wire, self._wal, self._reports)
 
 
 def _seen(view: View, items: list[_Item] | None) -> list[_Item]:

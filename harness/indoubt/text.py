@@ -12,10 +12,14 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=w
 
 def plain(text: str, limit: int | None = None) -> str:
     """One line, with anything unsafe spelled out as an escape."""
-    line = " ".join(part for part in re.split("[ \t\r\n]+", text) if part)
-    if limit is not None and len(line) > limit:
-        line = line[: limit - 3] + "..."
-    return _spelled_out(line)
+    return _spelled_out(_cut(_squeezed(text), limit))
+
+
+def plain_sql(sql: str, limit: int | None = None) -> str:
+    """As `plain`, but a line with `--` keeps its break, or the comment would swallow the rest."""
+    lines = "".join(line + ("\n" if "--" in line else " ") for line in re.split("[\r\n]", sql)).split("\n")
+    text = "\n".join(filter(None, map(_squeezed, lines)))
+    return "\n".join(map(_spelled_out, _cut(text, limit).split("\n")))
 
 
 def plain_lines(text: str) -> str:
@@ -37,6 +41,14 @@ def emit(text: str) -> None:
         print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(part for part in re.split("[ \t\r\n]+", text) if part)
+
+
+def _cut(text: str, limit: int | None) -> str:
+    return text if limit is None or len(text) <= limit else text[: limit - 3] + "..."
 
 
 def _spelled_out(line: str) -> str:

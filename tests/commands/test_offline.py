@@ -31,7 +31,7 @@ def test_a_new_checker_is_scored_and_explained(run, tmp_path):
     assert "exists" in refusal(indoubt("new-checker", "mine.py", cwd=tmp_path))
     done = indoubt("score", run, "--checker", "mine.py", cwd=tmp_path)
     assert done.returncode == 0
-    assert "of mine\ndecoy/retry/default: false alarm: duplicate\n\n" in done.stdout
+    assert "of mine\nNone.\n\n" in done.stdout
     assert contents(run) == before
     shown = indoubt("show", run, "doubled", "--checker", "mine.py", cwd=tmp_path).stdout
     for text in ("reply never heard (drop-reply)", "balance: 600 -> 700", "accounts: 2 update", "mine", "resent"):
@@ -51,6 +51,17 @@ def test_shards_score_as_one_run(run, tmp_path):
     assert contents(tmp_path / "joined") == contents(run)
     assert "Give each shard once" in refusal(indoubt("score", run, shards[1]))
     assert "--seed" in refusal(indoubt("score", shards[0], save(tmp_path / "c", [decoy()], run=Run(seed=4))))
+
+
+def test_a_missing_shard_is_named(tmp_path):
+    stories = {"1/4": doubled(), "2/4": decoy(), "3/4": honest(), "4/4": unplayed("skipped")}
+    shards = [save(tmp_path / shard[0], [story], run=Run(shard=shard)) for shard, story in stories.items()]
+    assert indoubt("score", *shards).returncode == 0
+    assert "shard 3/4 is missing" in refusal(indoubt("score", *shards[:2], shards[3], "--out", tmp_path / "out"))
+    assert not (tmp_path / "out").exists()
+    assert "shards 1/4, 3/4, 4/4 are missing" in refusal(indoubt("score", shards[1]))
+    assert "1 case played" in indoubt("score", shards[1], "--partial").stdout
+    assert indoubt("show", shards[1], "decoy").returncode == 0
 
 
 def test_cases_reach_a_checker_in_another_order_each_time_and_the_results_stay(tmp_path):
@@ -77,7 +88,7 @@ def test_compare_reads_a_lone_file_as_people_save_it(run, tmp_path):
     assert indoubt("compare", baseline, run).stdout == "No changes.\n"
     done = indoubt("compare", baseline, save(tmp_path / "fewer", [doubled(), decoy()], RESENT))
     assert done.returncode == 1
-    assert "| honest/retry/default | case | once | missing |" in done.stdout
+    assert "| honest/retry/default | case | played | missing |" in done.stdout
     assert "resent" in refusal(indoubt("compare", baseline, run, "--checker", "nobody"))
 
 
@@ -101,6 +112,8 @@ def test_a_damaged_file_is_bad_input(run, name, text, message):
         (["score", "run", "--checker", "nowhere.py"], "no such checker file"),
         (["score", "run", "--checker", "no_such_module"], "no such file or module"),
         (["score", "run", "--checker", "cmd:w=true"], "indoubt bench"),
+        (["score", "run", "-k", "nothing"], 'no case matches "nothing"'),
+        (["score", "run", "-k", "decoy", "--out", "./run"], "would be removed"),
         (["show", "run", "doubeld/retry/default"], 'Did you mean "doubled/retry/default"'),
         (["show", "run", "retry"], "3 case ids"),
         (["new-checker", "silent"], "built-in"),

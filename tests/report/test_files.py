@@ -6,14 +6,14 @@ import pytest
 
 from indoubt import bundled
 from indoubt.errors import BadInput
-from indoubt.recording import Expected
+from indoubt.recording import Change, Expected
 from indoubt.report.grids import caller_grid, config_grid
 from indoubt.report.saved import read_results, results_json, results_schema
 from indoubt.report.table import as_markdown
 from indoubt.report.tables import fault_grid, open_windows
-from indoubt.text import markdown, plain
+from indoubt.text import markdown, plain, plain_sql
 from support.histories import Credit, decoy, doubled, history, honest, unplayed
-from support.scoring import RESENT, save, scored
+from support.scoring import RESENT, save, scored, write_checker
 
 HOSTILE = "<b>|[red]`x`\x1b[2J\x00\n# no"
 
@@ -84,6 +84,39 @@ def test_junit_has_one_test_for_each_case(folder):
     assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
     assert [case[0].tag for case in suite] == ["failure", "skipped", "system-out", "error"]
     assert suite[3][0].get("message") == r"<b>|[red]`x`\x1b[2J\x00 # no"
+
+
+def test_junit_fails_for_a_checker_that_errs(tmp_path):
+    erring = write_checker(tmp_path, "if len(evidence.wire) > 1: raise KeyError('amount')")
+    [suite] = ElementTree.parse(save(tmp_path, [doubled(), decoy(), honest()], erring, RESENT) / "junit.xml").getroot()
+    [failed] = suite.findall("testcase[failure]")
+    assert (suite.get("tests"), suite.get("failures"), failed.get("name")) == ("4", "1", "mine")
+    assert failed[0].get("message") == "it failed on 2 cases: KeyError: 'amount' (mine.py:6)"
+
+
+@pytest.mark.parametrize(("endings", "outcome"), [(["ok"], "misreported"), (["lost reply", "ok"], "duplicate")])
+def test_rows_are_not_shown_as_commits(tmp_path, endings, outcome):
+    story = history(Credit("pay", *endings))
+    story.transactions[-1].changes += [
+        Change(table="accounts", op="update", old={"id": str(n), "balance": "0"}, new={"id": str(n), "balance": "100"})
+        for n in range(2, 302)
+    ]
+    folder = save(tmp_path, [story])
+    assert read_results(folder).cases[0].intents["pay"].applied == 300 + len(endings)
+    assert f"| {outcome}<br>" in (folder / "results.md").read_text()
+    assert " times." not in (folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("sql", "shown"),
+    [
+        ("UPDATE t\n  SET a = 1\n", "UPDATE t SET a = 1"),
+        ("-- pay\r\nUPDATE t -- all\n\n  SET a = 1\n  WHERE b -- last", "-- pay\nUPDATE t -- all\nSET a = 1 WHERE b -- last"),
+        ("DO $$ -- \x1b\rBEGIN END $$", "DO $$ -- \\x1b\nBEGIN END $$"),
+    ],
+)
+def test_sql_keeps_the_line_breaks_that_end_comments(sql, shown):
+    assert plain_sql(sql) == shown
 
 
 def test_markdown_has_every_case_and_no_markup_from_users(folder):

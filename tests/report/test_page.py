@@ -91,6 +91,12 @@ def test_the_lost_reply_and_both_commits_are_in_their_lanes(visit, report):
     expect(page.locator("dialog table")).to_contain_text(["accounts: 2 update", "caught pay"])
 
 
+def test_a_comment_does_not_swallow_its_statement(visit, tmp_path):
+    story = history(Credit("pay", "ok", sql="-- pay\nUPDATE t\nSET a = 1"))
+    page = visit(save(tmp_path, [story]) / "report.html", story.id)
+    assert page.locator(".request .text").inner_text() == "-- pay\nUPDATE t SET a = 1"
+
+
 def test_only_a_wrong_case_has_rows_that_differ(visit, report):
     expect(visit(report, DOUBLED).locator("dialog h3")).to_have_text(["Truth", "Rows that differ", "Findings"])
     expect(visit(report, DOUBLED).locator("dialog table").nth(1)).to_contain_text("[id=1].balance: clean 600, now 700")

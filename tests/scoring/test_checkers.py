@@ -59,6 +59,11 @@ def test_prints_are_kept_and_disturb_nothing(tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_long_print_is_cut_and_says_so(tmp_path):
+    _, findings = scored([doubled()], write_checker(tmp_path, "print('x' * 10_499)"))
+    assert findings.cases["doubled/retry/default"].answers["mine"].printed == "x" * 10_000 + "\n[500 more bytes cut]"
+
+
 def test_changing_the_evidence_reaches_no_other_checker(tmp_path):
     results, _ = scored([doubled()], write_checker(tmp_path, "evidence.wire.clear()"), RESENT)
     assert results.checkers["mine"].errors == 0

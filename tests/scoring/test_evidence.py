@@ -81,3 +81,26 @@ def test_a_view_that_is_not_seen_says_how_to_see_it():
     assert evidence.wire == []
     with pytest.raises(AttributeError, match='Add "wal" to its SEES'):
         _ = evidence.wal
+
+
+def test_printed_evidence_has_the_views_that_are_seen():
+    seen = views(history(Credit("pay", "lost reply", "ok", sql="-- pay\nUPDATE accounts\nSET balance = $1")))
+    seen.wire[1].params = ["700"]
+    assert str(Evidence(wire=seen.wire, wal=seen.wal[:1], reports=seen.reports)).splitlines() == [
+        "wire:",
+        "  q1 at 0.000, sql on connection 1",
+        "    -- pay",
+        "    UPDATE accounts SET balance = $1",
+        "    no reply",
+        "  q2 at 1.000, sql on connection 2",
+        "    -- pay",
+        "    UPDATE accounts SET balance = $1",
+        "    params: ['700']",
+        "    reply: UPDATE 1",
+        "wal:",
+        "  t1 at 0.250",
+        "    update accounts id=1, balance=500 -> 600",
+        "reports:",
+        "  r1 done {'accounts': {'update': 1}}",
+    ]
+    assert str(Evidence(wal=[])) == "wal:\n  nothing"

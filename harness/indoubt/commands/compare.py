@@ -10,7 +10,8 @@ from indoubt.errors import BadInput
 @click.argument("old", type=options.PATH)
 @click.argument("new", type=options.PATH)
 @click.option("--checker", metavar="NAME", help="Leave out the other checkers.")
-def compare(old: Path, new: Path, checker: str | None) -> int:
+@click.option("--all", "whole", is_flag=True, help="List every case, and not a few for each cause.")
+def compare(old: Path, new: Path, checker: str | None, whole: bool) -> int:
     """List what changed between two runs, as Markdown.
 
     OLD and NEW are results folders or results.json files. Exits 1 on a regression, and 3 if a case is broken or is
@@ -25,5 +26,5 @@ def compare(old: Path, new: Path, checker: str | None) -> int:
     if checker is not None and checker not in names:
         raise BadInput(f'--checker: neither run has a checker "{checker}". They have {", ".join(names)}')
     comparison = comparing.compare(before, after, checker)
-    emit(comparison.markdown().rstrip())
+    emit(comparison.markdown(whole=whole).rstrip())
     return comparison.exit_code

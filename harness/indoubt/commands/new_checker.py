@@ -5,24 +5,33 @@ import click
 from indoubt.errors import BadInput
 
 TEMPLATE = '''\
-"""Flags a statement that is sent again after it got no reply."""
+"""Flags a statement that got no reply and was sent again, if a commit followed it both times."""
 
 from collections.abc import Iterator
+from math import inf
 
 from indoubt import Evidence, Finding, Request
 
 # Any of "wire" (requests and replies), "wal" (what committed) and "reports" (what each caller said).
-SEES = {"wire"}
+SEES = {"wire", "wal"}
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
+    # To see a case, add print(evidence) here and run `indoubt show` with this checker.
     unanswered: dict[tuple[str | None, ...], Request] = {}
     for request in evidence.wire:
         statement = (request.sql, *request.params)
-        if first := unanswered.get(statement):
-            yield Finding("duplicate", cites=[first.id, request.id], note="sent again after no reply")
+        first = unanswered.pop(statement, None)
+        if first and committed(first, evidence) and committed(request, evidence):
+            yield Finding("duplicate", cites=[first.id], note=f"sent again as {request.id}")
         if request.reply is None:
             unanswered[statement] = request
+
+
+def committed(request: Request, evidence: Evidence) -> bool:
+    """A first guess: something committed before the next request was sent."""
+    until = next((later.at for later in evidence.wire if later.at > request.at), inf)
+    return any(request.at < commit.at < until for commit in evidence.wal)
 '''
 
 

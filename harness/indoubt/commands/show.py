@@ -17,7 +17,7 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
     CASE is an id such as slow-credit/retry/default, or a part that only one id has.
     """
     from indoubt.report.case import circumstances, differences_table, findings_table, timeline_table, truth_table
-    from indoubt.report.saved import read_findings, read_recording
+    from indoubt.report.saved import RESULTS, read_findings, read_recording, read_results
     from indoubt.report.shards import gather
     from indoubt.report.terminal import draw, say
     from indoubt.report.timeline import timeline
@@ -28,7 +28,7 @@ def show(folder: Path, wanted: str, checkers: tuple[str, ...], checker_timeout: 
     from indoubt.text import plain
 
     specs = without_live(checkers)
-    _, paths = gather([folder])
+    _, paths = gather([(folder, read_results(folder / RESULTS))])
     chosen = choose(wanted, sorted(paths), folder)
     recording, saved = read_recording(paths[chosen], chosen), read_findings(folder)
     case, truths = judged(recording)

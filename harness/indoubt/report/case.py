@@ -9,7 +9,7 @@ from indoubt.report.timeline import Step
 from indoubt.scoring.answers import Answer
 from indoubt.scoring.explanation import Explanation
 from indoubt.scoring.results import CaseResult
-from indoubt.text import count, plain
+from indoubt.text import count, plain, plain_sql
 from indoubt.truth.describing import describe_counts, describe_differences
 from indoubt.truth.judge import Truth
 
@@ -28,15 +28,16 @@ def timeline_table(steps: Sequence[Step]) -> Table:
     table = Table("Timeline", ["at", "conn", "lane", "id", "what happened"])
     whose = None
     for step in steps:
-        lines = [step.text, *step.details]
+        written = plain_sql if step.kind == "request" else plain
+        lines = [written(step.text, MAX_TEXT), *(plain(detail, MAX_TEXT) for detail in step.details)]
         if step.intent and step.kind not in ("reply", "lost-reply", "lost-request", "held"):
-            label = f"[{step.intent}{f', attempt {step.attempt}' if step.attempt else ''}]"
+            label = f"[{plain(step.intent, MAX_TEXT)}{f', attempt {step.attempt}' if step.attempt else ''}]"
             if step.kind != "request":
                 lines[0] += f" {label}"
             elif label != whose:
                 whose = label
                 lines.insert(0, label)
-        text = "\n".join(plain(line, MAX_TEXT) for line in lines)
+        text = "\n".join(lines)
         table.rows.append([f"{step.at:.3f}", str(step.connection or ""), step.lane, step.id or "", text])
     return table
 

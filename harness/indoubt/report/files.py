@@ -11,7 +11,8 @@ from indoubt.report.html.bench import bench_page
 from indoubt.report.junit import Check, junit_xml
 from indoubt.report.saved import FINDINGS, RESULTS, Scored, results_json
 from indoubt.report.table import Table, as_markdown
-from indoubt.scoring.results import CaseResult
+from indoubt.scoring.results import CaseResult, Score
+from indoubt.text import count
 
 
 def results_markdown(scored: Scored) -> str:
@@ -30,7 +31,15 @@ def results_markdown(scored: Scored) -> str:
 
 
 def results_junit(scored: Scored) -> str:
-    return junit_xml("indoubt bench", [_check(case) for case in scored.results.cases], scored.results.run.seconds)
+    results = scored.results
+    erring = [_failed_checker(name, score) for name, score in results.checkers.items() if score.errors]
+    return junit_xml("indoubt bench", [*map(_check, results.cases), *erring], results.run.seconds)
+
+
+def _failed_checker(name: str, score: Score) -> Check:
+    causes = (f"{each}: {count(len(each.cases), 'case')}, first {each.cases[0]}" for each in score.failures)
+    message = f"it failed on {count(score.errors, 'case')}: {score.failures[0]}"
+    return Check("checkers", name, "failure", message, "\n".join(causes))
 
 
 def _check(case: CaseResult) -> Check:

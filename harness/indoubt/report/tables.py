@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from indoubt.recording import WRONG, Attempt, Intent
 from indoubt.report.grids import LEGEND, Cell, Grid
 from indoubt.report.table import Table
-from indoubt.scoring.results import LIVE, CaseResult, Mark, Results, Score, Tally
+from indoubt.scoring.results import LIVE, CaseResult, IntentResult, Mark, Results, Score, Tally
 from indoubt.text import count, plain
 
 MAX_FAULTS = 6
@@ -45,12 +45,21 @@ def outcomes(title: str, cases: Iterable[tuple[CaseResult, Sequence[Intent]]]) -
             for number, attempt in enumerate(intent.attempts, 1):
                 story += _attempt(f"{label}{number}", attempt)
             truth = case.intents[intent.name]
-            verdicts.append(f"{label}{truth.outcome}" + (f" ×{truth.applied}" if truth.applied > 1 else ""))
+            times = times_committed(truth, intent)
+            verdicts.append(f"{label}{truth.outcome}" + (f" ×{times}" if times > 1 else ""))
         if rest := len(intents) - len(shown):
             verdicts.append(f"{count(rest, 'intent')} once")
         verdicts += _probes(case.probes)
         table.rows.append([plain(case.id), "\n".join(map(plain, story)), "\n".join(map(plain, verdicts))])
     return table
+
+
+def times_committed(truth: IntentResult, intent: Intent) -> int:
+    """How often a duplicate committed, or 0 if that is not known.
+
+    `applied` counts copies of the effect, and one commit that changes 301 rows in place of one makes 301 of those.
+    """
+    return truth.applied if truth.outcome == "duplicate" and truth.applied <= len(intent.attempts) else 0
 
 
 def _attempt(label: str, attempt: Attempt) -> list[str]:

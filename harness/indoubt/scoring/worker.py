@@ -21,7 +21,7 @@ from indoubt import Evidence, Finding, Kind, View
 from indoubt.recording import LiveFinding
 from indoubt.scoring.answers import MAX_FINDINGS, MAX_NOTE, Answer, Loaded, Question
 
-MAX_PRINTED = 2_000
+MAX_PRINTED = 10_000
 
 
 class Misuse(Exception):
@@ -32,6 +32,7 @@ class Printed(io.RawIOBase):
     """Stands in for the terminal, and keeps the start of what is written."""
 
     kept = b""
+    size = 0
 
     def writable(self) -> bool:
         return True
@@ -41,6 +42,7 @@ class Printed(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         self.kept += bytes(data[: MAX_PRINTED - len(self.kept)])
+        self.size += len(data)
         return len(data)
 
 
@@ -127,6 +129,8 @@ def answer(source: Source, line: bytes) -> Answer:
     except BaseException as error:
         result = failure(error)
     result.printed = printed.kept.decode(errors="replace")
+    if printed.size > MAX_PRINTED:
+        result.printed += f"\n[{printed.size - MAX_PRINTED} more bytes cut]"
     return result
 
 

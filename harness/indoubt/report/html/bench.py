@@ -47,7 +47,11 @@ def _entry(case: CaseResult, recording: Recording, scored: Scored, grids: Sequen
         "checker": list(_mistakes(case, scored.results)),
         "grid": [f"{grid.across} × fault" for grid in grids if case.id in grid.counted],
     }
-    verdicts = [verdict(each.outcome, each.applied, each.reported, name) for name, each in case.intents.items()]
+    judged = [(intent, case.intents[intent.name]) for intent in recording.intents if intent.name in case.intents]
+    verdicts = [
+        verdict(truth.outcome, tables.times_committed(truth, intent), truth.reported, intent.name)
+        for intent, truth in judged
+    ]
     entry = Entry(case.id, clip(case.id), clip(recording.title), facets, few_verdicts(verdicts))
     entry.facts = few_lines(_facts(case, recording))
     if case.status != "played":

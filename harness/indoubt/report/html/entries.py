@@ -1,7 +1,7 @@
 """A case or a sweep's run as the page's script gets it. All of it is bounded, and every cut says so."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import accumulate
 from typing import Literal
 
@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from indoubt.recording import WRONG, Outcome, Reported
 from indoubt.report.table import Table
 from indoubt.report.timeline import Step
-from indoubt.text import count, plain
+from indoubt.text import count, plain, plain_sql
 
 MAX_TEXT = 400
 MAX_ROWS = 40
@@ -74,10 +74,10 @@ def few_verdicts(verdicts: list[Verdict]) -> list[Verdict]:
     return [*ordered[:MAX_VERDICTS], *counted]
 
 
-def clip(text: str) -> str:
+def clip(text: str, written: Callable[[str], str] = plain) -> str:
     if len(text) <= MAX_TEXT:
-        return plain(text)
-    return f"{plain(text[:MAX_TEXT])} [{count(len(text) - MAX_TEXT, 'more character')} cut]"
+        return written(text)
+    return f"{written(text[:MAX_TEXT])} [{count(len(text) - MAX_TEXT, 'more character')} cut]"
 
 
 def few_lines(lines: Iterable[str]) -> list[str]:
@@ -126,6 +126,7 @@ def _nearest(steps: Sequence[Step], wrong_intents: Collection[str], limit: int) 
 
 
 def _clipped(step: Step) -> Step:
-    step.at, step.text, step.intent = round(step.at, 3), clip(step.text), step.intent and clip(step.intent)
+    step.at, step.intent = round(step.at, 3), step.intent and clip(step.intent)
+    step.text = clip(step.text, plain_sql if step.kind == "request" else plain)
     step.details = tuple(map(clip, step.details))
     return step
