@@ -39,7 +39,9 @@ def test_the_starter_checker_beats_silent(corpus_run, tmp_path):
 
 
 def test_mistakes_are_grouped_by_family_with_an_example_of_each(run, tmp_path):
-    checker = write_checker(tmp_path, "if len(evidence.wire) > len(evidence.wal) == 1: yield Finding('lost')", sees=["wire", "wal"])
+    checker = write_checker(
+        tmp_path, "if len(evidence.wire) > len(evidence.wal) == 1: yield Finding('lost')", sees=["wire", "wal"]
+    )
     assert part(indoubt("score", run, "--checker", checker), "Misses and false alarms of mine\n")[:-1] == [
         "decoys",
         "1 false alarm (lost) decoy/retry/default",

@@ -102,7 +102,10 @@ def test_a_changed_outcome_regresses_once_unless_the_scenario_was_edited(run, ba
     unmet = honest(id=DOUBLED, expected=Expected(outcomes={"pay": "duplicate"}))
     assert rows(compare(baseline, run(RIGHT, unmet, decoy()))) == [[DOUBLED, "outcome", "duplicate", "once"]]
     edited = compare(baseline, run(RIGHT, honest(id=DOUBLED, digest="edited"), decoy()))
-    assert (edited.exit_code, rows(edited, "New or edited scenarios")) == (0, [[DOUBLED, "edited", "duplicate", "once"]])
+    assert (edited.exit_code, rows(edited, "New or edited scenarios")) == (
+        0,
+        [[DOUBLED, "edited", "duplicate", "once"]],
+    )
 
 
 def test_an_expectation_that_now_fails_regresses(run, baseline):

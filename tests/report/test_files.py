@@ -92,6 +92,7 @@ def test_junit_fails_for_a_checker_that_errs(tmp_path):
     [failed] = suite.findall("testcase[failure]")
     assert (suite.get("tests"), suite.get("failures"), failed.get("name")) == ("4", "1", "mine")
     assert failed[0].get("message") == "it failed on 2 cases: KeyError: 'amount' (mine.py:6)"
+    assert "mine failed with an error on 2 cases." in (tmp_path / "results.md").read_text()
 
 
 @pytest.mark.parametrize(("endings", "outcome"), [(["ok"], "misreported"), (["lost reply", "ok"], "duplicate")])
@@ -111,7 +112,10 @@ def test_rows_are_not_shown_as_commits(tmp_path, endings, outcome):
     ("sql", "shown"),
     [
         ("UPDATE t\n  SET a = 1\n", "UPDATE t SET a = 1"),
-        ("-- pay\r\nUPDATE t -- all\n\n  SET a = 1\n  WHERE b -- last", "-- pay\nUPDATE t -- all\nSET a = 1 WHERE b -- last"),
+        (
+            "-- pay\r\nUPDATE t -- all\n\n  SET a = 1\n  WHERE b -- last",
+            "-- pay\nUPDATE t -- all\nSET a = 1 WHERE b -- last",
+        ),
         ("DO $$ -- \x1b\rBEGIN END $$", "DO $$ -- \\x1b\nBEGIN END $$"),
     ],
 )

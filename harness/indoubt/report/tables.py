@@ -116,21 +116,20 @@ def ranking(results: Results) -> dict[tuple[str, ...], list[tuple[int | None, st
 
 
 def leaderboard(results: Results) -> Table:
-    any_erred = any(score.errors for score in results.checkers.values())
+    erring = ((plain(name), score.errors) for name, score in results.checkers.items() if score.errors)
+    errors = "".join(f"{name} failed with an error on {count(number, 'case')}. " for name, number in erring)
     headline = ["score", "dups caught", "false alarms", "prec.", "recall"]
     table = Table(
         "Checkers",
-        ["checker", *headline, "others caught", "cannot be told", "unsure", *["errors"] * any_erred],
-        note="The score is duplicates caught less false alarms. Precision and recall are for duplicates. A checker "
-        "ranks behind each that sees no more and scores better, and has no rank if saying nothing scores as well. "
-        'A mistake "cannot be told" where another case reads the same in its views and has another truth.',
+        ["checker", *headline, "others caught", "cannot be told", "unsure"],
+        note=f"{errors}The score is duplicates caught less false alarms. Precision and recall are for duplicates. A "
+        "checker ranks behind each that sees no more and scores better, and has no rank if saying nothing scores as "
+        'well. A mistake "cannot be told" where another case reads the same in its views and has another truth.',
         figures=True,
     )
     for sees, ranked in ranking(results).items():
         table.rows.append([LIVE if sees == (LIVE,) else f"sees {'+'.join(sees) or 'nothing'}"])
-        for rank, name in ranked:
-            score = results.checkers[name]
-            table.rows.append([f"{rank or '-'} {plain(name)}", *_figures(score), *[str(score.errors)] * any_erred])
+        table.rows += [[f"{rank or '-'} {plain(name)}", *_figures(results.checkers[name])] for rank, name in ranked]
     return table
 
 
