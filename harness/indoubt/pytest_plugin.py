@@ -16,6 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default="auto",
         help="Where the indoubt fixture's Postgres runs (default: auto).",
     )
+    parser.addini("indoubt_hold", "The longest that a sweep holds a message, such as 5s (default: 35s).")
 
 
 @pytest.fixture(scope="session")
@@ -32,4 +33,4 @@ def indoubt(_indoubt_engine: "SharedEngine", request: pytest.FixtureRequest) -> 
     """`indoubt.sweep(lambda url: credit(url), setup="schema.sql")` fails the test if a fault makes it go wrong."""
     from indoubt.commands.fixture import Sweeper
 
-    return Sweeper(_indoubt_engine, request.path.parent)
+    return Sweeper(_indoubt_engine, request.path.parent, request.config.getini("indoubt_hold"))

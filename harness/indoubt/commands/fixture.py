@@ -4,7 +4,7 @@ import asyncio
 import os
 import shlex
 import threading
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from types import UnionType
@@ -18,7 +18,7 @@ from indoubt.postgres.server import Backend, without_pg_environment
 from indoubt.report.sweep import report
 from indoubt.run.engine import Engine
 from indoubt.sweep.flow import sweep
-from indoubt.sweep.options import DEADLINE, HOLD, Options
+from indoubt.sweep.options import DEADLINE, HOLD, Options, parse_env
 from indoubt.sweep.result import Sweep
 from indoubt.sweep.subjects import Command, Function
 from indoubt.sweep.trial import Subject
@@ -63,7 +63,8 @@ class SharedEngine:
 
 
 class Sweeper:
-    def __init__(self, engine: SharedEngine, folder: Path) -> None:
+    def __init__(self, engine: SharedEngine, folder: Path, hold: str) -> None:
+        self._hold = hold
         self._engine = engine
         self._folder = folder
 
@@ -74,6 +75,9 @@ class Sweeper:
         setup: str | os.PathLike[str] | None = None,
         setup_command: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
         ignore: str | Sequence[str] | None = None,
+        watch: str | Sequence[str] | None = None,
+        env: Mapping[str, str] | str | Sequence[str] | None = None,
+        allow: str | Sequence[str] | None = None,
         rerun: int | None = None,
         quick: bool = False,
         exhaustive: bool = False,
@@ -99,15 +103,20 @@ class Sweeper:
                 setup=None if setup is None else self._find(Path(setup)),
                 setup_command=setup_command,
                 ignore=_words("ignore", ignore or ()),
+                watch=_words("watch", watch or ()),
+                env=_variables(env or ()),
+                allow=_words("allow", allow or ()),
                 rerun=rerun or 0,
                 quick=quick,
                 exhaustive=exhaustive,
                 only=only,
-                hold=_seconds("hold", HOLD if hold is None else hold),
+                hold=_seconds("indoubt_hold", self._hold or HOLD) if hold is None else _seconds("hold", hold),
                 deadline=_seconds("deadline", DEADLINE if deadline is None else deadline),
                 jobs=jobs,
             )
             swept = _subject(subject)
+            if options.env and callable(subject) and not setup_command:
+                raise BadInput("env: it is for a command or a setup_command. A function shares the test's variables")
             result = self._engine.run(lambda engine: sweep(engine, swept, options))
         except IndoubtError as error:
             raise pytest.fail.Exception(f"indoubt: {error}", pytrace=False) from None
@@ -143,6 +152,14 @@ def _words(name: str, given: Any) -> list[str]:
     for word in words:
         _check(name, word, str | os.PathLike, "strings")
     return [os.fspath(word) for word in words]
+
+
+def _variables(given: Mapping[str, str] | str | Sequence[str]) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        given = [
+            f"{name}={text}" for name, text in zip(_words("env", given), _words("env", given.values()), strict=True)
+        ]
+    return parse_env(_words("env", given))
 
 
 def _seconds(name: str, duration: str | float) -> float:

@@ -2,6 +2,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import click
 from indoubt.commands import options
 from indoubt.durations import parse_duration
 from indoubt.errors import BadInput
-from indoubt.sweep.options import AGENT_TIMEOUT, DEADLINE, HOLD, Options
+from indoubt.sweep.options import AGENT_TIMEOUT, DEADLINE, HOLD, Options, parse_env
 
 if TYPE_CHECKING:
     from indoubt.postgres.server import Backend
@@ -35,9 +36,20 @@ def duration(flag: str, text: str) -> Callable[[Callable[..., int]], Callable[..
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--setup", type=options.PATH, metavar="FILE.sql", help="SQL that builds the database.")
 @click.option("--setup-command", metavar="CMD", help="A shell command that builds it, such as your migrations.")
-@click.option("--ignore", multiple=True, metavar="TABLE[.COLUMN]", help="Leave this out. May be repeated.")
-@click.option("--rerun", type=click.IntRange(0, 100), default=0, metavar="N", help="Rerun a failure up to N times.")
-@click.option("--quick", is_flag=True, help="Only lost replies and late requests, where a write commits.")
+@click.option(
+    "--ignore", multiple=True, metavar="TABLE[.COLUMN]", help="Leave this out. It may hold *. May be repeated."
+)
+@click.option("--watch", multiple=True, metavar="TABLE[.COLUMN]", help="Count only this. The same.")
+@click.option("--env", multiple=True, metavar="NAME=TEXT", help="A further variable, such as 'DB_HOST=${PGHOST}'.")
+@click.option("--allow", multiple=True, metavar="HOST:PORT", help="An address that it may reach, unjudged.")
+@click.option(
+    "--rerun",
+    type=click.IntRange(0, 100),
+    default=0,
+    metavar="N",
+    help="Act as a queue: rerun a failure up to N times, and also kill, redeliver and overlap.",
+)
+@click.option("--quick", is_flag=True, help="Only the likeliest faults, where a write commits.")
 @click.option("--all", "exhaustive", is_flag=True, help="Every repeat of every request, however many runs it takes.")
 @click.option("--only", metavar="POINT", help="One point, as a report names it.")
 @duration("--hold", f"The longest that a message is held (default: {HOLD:g}s).")
@@ -58,6 +70,7 @@ def sweep(
     deadline: float | None,
     backend: "Backend",
     out: Path | None,
+    env: tuple[str, ...],
     **chosen: Any,
 ) -> int:
     """Find where your own program commits twice.
@@ -74,20 +87,23 @@ def sweep(
     from indoubt.report.folder import open_folder
     from indoubt.report.sweep import FILES, write_files
 
-    settings = Options(hold=hold or max(HOLD, (timeout or 0) + 1), deadline=deadline or DEADLINE, **chosen)
+    settings = Options(
+        hold=hold or max(HOLD, (timeout or 0) + 1), deadline=deadline or DEADLINE, env=parse_env(env), **chosen
+    )
     if settings.setup:
         read_text(settings.setup)  # refuse a bad file before a server is started
-    subject = _subject(command, tool, arguments, timeout)
+    subject = _subject(command, tool, arguments, timeout, settings.deadline)
     with open_folder(out, "sweep", FILES) if out else nullcontext() as folder:
         with without_pg_environment():
             result = asyncio.run(_sweep(backend, subject, settings))
         if folder:
             write_files(folder, result)
-        _print(result)
     return result.exit_code
 
 
-def _subject(command: tuple[str, ...], tool: str | None, arguments: str | None, timeout: float | None) -> "Subject":
+def _subject(
+    command: tuple[str, ...], tool: str | None, arguments: str | None, timeout: float | None, deadline: float
+) -> "Subject":
     words = list(_options_to_repeat(click.get_current_context()))
 
     def reproduce(point: str) -> str:
@@ -101,7 +117,7 @@ def _subject(command: tuple[str, ...], tool: str | None, arguments: str | None, 
         raise BadInput("--args and --timeout are for an MCP tool. Name it with --mcp, or see --hold and --deadline")
     from indoubt.sweep.subjects import Command
 
-    stdin = _read_stdin()
+    stdin = _read_stdin(deadline)
     return Command(command, lambda point: reproduce(point) + ("  # with the same input" if stdin else ""), stdin)
 
 
@@ -124,26 +140,41 @@ def _options_to_repeat(context: click.Context) -> Iterator[str]:
                 yield from (parameter.opts[0], f"{value:g}s" if isinstance(value, float) else str(value))
 
 
-def _read_stdin() -> bytes:
-    """Every run gets the same input. A terminal, or a pipe that has nothing to say, counts as none."""
+def _read_stdin(deadline: float) -> bytes:
+    """Every run gets the same input, so it is read to its end first. A terminal counts as none."""
     import select
+    import time
 
-    given = bytearray()
     if sys.stdin is None or sys.stdin.isatty():
         return b""
-    while select.select([sys.stdin], [], [], DEADLINE if given else 0.05)[0]:
+    given, limit = bytearray(), time.monotonic() + deadline
+    if not select.select([sys.stdin], [], [], min(deadline, 2))[0] and sys.stderr.isatty():
+        click.echo("Waiting for standard input to end, since every run is given it.", err=True)
+    while select.select([sys.stdin], [], [], max(limit - time.monotonic(), 0))[0]:
         if not (more := os.read(sys.stdin.fileno(), 1 << 20)):
             return bytes(given)
         given += more
         if len(given) > _MOST_INPUT:
             raise BadInput(f"standard input is over the limit of {_MOST_INPUT >> 20} MB. Have the command read a file")
-    if given:
-        raise BadInput(f"standard input did not end within {DEADLINE:g} s. Redirect it from a file, or from /dev/null")
-    return b""
+    raise BadInput(
+        f"standard input did not end within {deadline:g} s. If the command reads none, add </dev/null. "
+        "If it is slow to come, raise --deadline"
+    )
+
+
+class _Progress:
+    def runs(self, total: int) -> AbstractContextManager[Callable[[], None]]:
+        from indoubt.report.terminal import progress
+
+        return progress("Sweeping", total)
+
+    def waiting(self, seconds: float) -> None:
+        from indoubt.text import emit
+
+        emit(f"Waiting up to {seconds:g} s for the program's own timeouts. If they are shorter, lower --hold.\n")
 
 
 async def _sweep(backend: "Backend", subject: "Subject", settings: Options) -> "Sweep":
-    from indoubt.report.terminal import progress
     from indoubt.run.engine import Engine
     from indoubt.sweep import flow
     from indoubt.text import emit, plain
@@ -151,7 +182,8 @@ async def _sweep(backend: "Backend", subject: "Subject", settings: Options) -> "
     async with Engine.open(backend) as engine:
         server = engine.server
         emit(plain(f"PostgreSQL {server.version}, {server.backend} back end: {server.why}") + "\n")
-        return await flow.sweep(engine, subject, settings, lambda runs: progress("Sweeping", runs))
+        _print(result := await flow.sweep(engine, subject, settings, _Progress()))  # before the slow clearing up
+        return result
 
 
 def _print(result: "Sweep") -> None:

@@ -15,7 +15,9 @@ SELECT indoubt.table_name(c.oid), c.oid::text, indoubt.table_name(coalesce(pg_pa
              WHERE attrelid = c.oid AND (attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE '%nextval(%')),
        ARRAY(SELECT attname::text FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
              JOIN pg_type element ON element.oid = CASE t.typelem WHEN 0 THEN t.oid ELSE t.typelem END
-             WHERE attrelid = c.oid AND attnum > 0 AND element.typcategory IN ('N', 'T'))
+             WHERE attrelid = c.oid AND attnum > 0 AND element.typcategory IN ('N', 'T')),
+       ARRAY(SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+             WHERE indrelid = c.oid AND indisunique)
 FROM pg_class c
 WHERE c.oid >= 16384 AND relkind IN ('r', 'p', 'f', 'm') AND relpersistence <> 't'
 """
@@ -30,6 +32,8 @@ class Relation(NamedTuple):
     key: list[str]
     generated: list[str]
     numbers: list[str]
+    unique: list[str]
+    """The columns that are part of a unique index."""
 
 
 Catalog = dict[str, Relation]

@@ -52,8 +52,13 @@ def _problem(problem: Problem, run: Run, sweep: Sweep) -> Iterator[str]:
     yield "  Rows that differ:" if run.differences else "  The rows end as in the clean run."
     yield from (f"    {plain_lines(line)}" for line in run.differences)
     yield ""
-    yield _field("Likely cause", problem.cause)
-    yield _field("Fix", problem.fix)
+    yield from _printed(run.output)
+    if problem.cause:
+        yield _field("Likely cause", problem.cause)
+        yield _field("Fix", problem.fix)
+    if problem.ignore:
+        yield "  If this is harmless, add:"
+        yield f"    {_ignoring(problem.ignore)}"
     if others := problem.points[1:]:
         yield f"  The same at {count(len(others), 'more point')}:"
         yield from _listed(others)
@@ -94,7 +99,15 @@ def _unjudged(sweep: Sweep) -> Iterator[str]:
 def _scope(sweep: Sweep) -> Iterator[str]:
     if sweep.suggested_ignores:
         yield _wrapped("These look like records of attempts, which are meant to grow with each retry. If so, add:")
-        yield f"    {plain(shlex.join(word for name in sweep.suggested_ignores for word in ('--ignore', name)))}"
+        yield f"    {_ignoring(sweep.suggested_ignores)}"
+    if sweep.committed:
+        more = [f"{len(sweep.committed) - _MOST_NOT_COMPARED} more"] * (len(sweep.committed) > _MOST_NOT_COMPARED)
+        yield _wrapped(f"The clean run committed {', '.join([*sweep.committed[:_MOST_NOT_COMPARED], *more])}.")
+    if sweep.written_twice:
+        yield _wrapped(
+            f"The clean run already makes the same write twice, in {', '.join(sweep.written_twice)}. "
+            "It is taken as meant, so check that it is."
+        )
     if names := sweep.not_compared:
         hidden = len(names) - _MOST_NOT_COMPARED
         shown = [*names[: _MOST_NOT_COMPARED - 3], f"{hidden} more", *names[-3:]] if hidden > 0 else names
@@ -102,13 +115,21 @@ def _scope(sweep: Sweep) -> Iterator[str]:
 
 
 def _verdict(sweep: Sweep) -> Iterator[str]:
+    summary = sweep.reason
     if sweep.runs:
         outcomes = Counter(run.outcome for run in sweep.runs)
         tally = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common())
-        requests = count(len(sweep.recordings[CLEAN].requests), "request")
-        summary = f"{count(len(sweep.runs), 'faulted run')} of a program that sends {requests}: {tally}"
-    yield _wrapped(f"{sweep.verdict}: {summary if sweep.runs else sweep.reason}.")
+        runs, requests = count(len(sweep.runs), "faulted run"), count(sweep.requests, "request")
+        summary = f"{runs} of a program that sends {requests}: {tally}"
+    # It is not wrapped, so that whoever looks for the verdict's line gets its limits too.
+    limits = f"{'; '.join(sweep.limits)}." if sweep.limits else ""
+    yield plain(f"{sweep.verdict}: {limits}") if limits else _wrapped(f"{sweep.verdict}: {summary}.")
+    yield from [_wrapped(f"{summary}.", "  ")] * bool(limits)
     yield from (_wrapped(caveat, "  ") for caveat in sweep.caveats)
+
+
+def _ignoring(names: list[str]) -> str:
+    return plain(shlex.join(word for name in names for word in ("--ignore", name)))
 
 
 def _printed(output: str) -> Iterator[str]:
@@ -160,4 +181,4 @@ def write_files(folder: OutputFolder, sweep: Sweep) -> None:
     for name, render in FILES.items():
         folder.write(name, render(sweep))
     for point, recording in sweep.recordings.items():
-        folder.write(recording_name(point), msgspec.json.encode(msgspec.structs.replace(recording, references=[])))
+        folder.write(recording_name(point), msgspec.json.encode(recording))

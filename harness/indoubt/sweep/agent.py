@@ -4,13 +4,16 @@ import asyncio
 import json
 import logging
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any
+
+import psutil
 
 from indoubt.errors import BadInput
 from indoubt.inputs import unknown
-from indoubt.sweep.processes import check_runnable, environment, kept
-from indoubt.sweep.trial import Trial
+from indoubt.sweep.processes import check_runnable, kept
+from indoubt.sweep.trial import Ending, Session, Trial
 from indoubt.waiting import first
 
 try:
@@ -28,67 +31,106 @@ for _logger in ("mcp", "client"):
 
 
 class Agent:
+    can_be_killed = True
+    is_called_again = True
+
     def __init__(
         self, command: Sequence[str], tool: str, arguments: str, timeout: float, reproduce: Callable[[str], str]
     ) -> None:
         check_runnable(command)
         self.title = f"{tool} of {shlex.join(command)}"
         self.reproduce = reproduce
-        self._command = command
-        self._tool = tool
+        self.command = command
+        self.tool = tool
         self._arguments = arguments
-        self._timeout = timeout
-        self._arguments_for("")
+        self.timeout = timeout
+        self.arguments_for("")
 
-    async def run(self, trial: Trial) -> None:
-        # The SDK's clean-up is safe only from anyio's own kind of cancellation.
-        scope = anyio.CancelScope()
-
-        async def scoped() -> None:
-            with scope:
-                while self._calls_again(trial):
-                    await self._use_server(trial)
-
-        task = asyncio.create_task(scoped())
+    @asynccontextmanager
+    async def session(self, trial: Trial) -> AsyncIterator[Session]:
+        host = _Host(self, trial)
         try:
-            await asyncio.shield(task)
+            yield host
+            await trial.holder.finish()
         finally:
-            scope.cancel()
+            await host.stop_server()
+
+    def arguments_for(self, operation_id: str) -> dict[str, Any]:
+        try:
+            arguments = json.loads(self._arguments.replace(PLACEHOLDER, operation_id))
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"""--args: not JSON: {error}. Write it as '{{"key": "{PLACEHOLDER}"}}'""") from None
+        if not isinstance(arguments, dict):
+            raise BadInput("""--args: give a JSON object, such as '{"amount": 100}'""")
+        return arguments
+
+
+class _Host:
+    """Starts the server when a call needs one, and again after it has died."""
+
+    def __init__(self, agent: Agent, trial: Trial) -> None:
+        self._agent, self._trial = agent, trial
+        self._client: asyncio.Future[Client | BadInput | None] | None = None
+        self._serving: tuple[asyncio.Task[None], anyio.CancelScope] | None = None
+        self._calls = 0
+
+    async def attempt(self) -> Ending:
+        if self._client is None:
+            self._client, scope = asyncio.get_running_loop().create_future(), anyio.CancelScope()
+            self._serving = asyncio.create_task(self._serve(self._client, scope)), scope
+        match await asyncio.shield(self._client):
+            case BadInput() as refusal:
+                raise refusal
+            case None:
+                ending: Ending = "failed", "does not answer as an MCP server"
+            case client:
+                try:
+                    return await self._call(client)
+                except MCPError as error:
+                    self._trial.output.add(f"\n{error}\n".encode(errors="replace"))
+                    ending = "unknown", "the server dies"
+        await self.stop_server()
+        return ending
+
+    async def kill(self) -> None:
+        """The SDK does not tell its child's pid, so the keeper is known by the run that it serves."""
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                if child.environ().get("INDOUBT_OPERATION_ID") == self._trial.operation_id:
+                    child.terminate()
+                    while child.status() != psutil.STATUS_ZOMBIE:
+                        await asyncio.sleep(0.003)
+
+    async def stop_server(self) -> None:
+        serving, self._serving, self._client = self._serving, None, None
+        if serving:
+            task, scope = serving
+            scope.cancel()  # the SDK's clean-up is safe only from anyio's own kind of cancellation
             await asyncio.wait([task])
 
-    def _calls_again(self, trial: Trial) -> bool:
-        allowed = max(2, trial.allowed_attempts) if trial.point else 1
-        return trial.reported != "done" and len(trial.attempts) < allowed
-
-    async def _use_server(self, trial: Trial) -> None:
-        """Returns early if the server dies, and then a host starts it again."""
-        program, *arguments = kept(self._command)
-        server = StdioServerParameters(command=program, args=arguments, env=environment(trial.url, trial.operation_id))
-        tools = None
-        with trial.output.pipe() as errors:
+    async def _serve(self, ready: asyncio.Future[Client | BadInput | None], scope: anyio.CancelScope) -> None:
+        trial, tool = self._trial, self._agent.tool
+        program, *arguments = kept(self._agent.command, trial.surroundings.ledger)
+        server = StdioServerParameters(command=program, args=arguments, env=trial.variables())
+        with scope, trial.output.pipe() as errors:
             try:
                 async with Client(stdio_client(server, errors)) as client:
                     tools = await _tool_names(client)
-                    while self._tool in tools and self._calls_again(trial):
-                        trial.begin_attempt()
-                        await self._call(client, trial)
-                    await trial.holder.finish()
-            except* MCPError as failures:
+                    ready.set_result(client if tool in tools else BadInput(f"--mcp: {unknown('tool', tool, tools)}"))
+                    await anyio.sleep_forever()
+            except* Exception as failures:
                 trial.output.add(f"\n{_first(failures)}\n".encode(errors="replace"))
-                if tools is None:
-                    trial.end_attempt("failed", "does not answer as an MCP server")
-                else:
-                    trial.end_attempt("unknown", "the server dies")
-        if tools is not None and self._tool not in tools:
-            raise BadInput(f"--mcp: {unknown('tool', self._tool, tools)}")
+        if not ready.done():
+            ready.set_result(None)
 
-    async def _call(self, client: Client, trial: Trial) -> None:
-        call = asyncio.ensure_future(client.call_tool(self._tool, self._arguments_for(trial.operation_id)))
+    async def _call(self, client: Client) -> Ending:
+        trial, agent = self._trial, self._agent
+        call = asyncio.ensure_future(client.call_tool(agent.tool, agent.arguments_for(trial.operation_id)))
+        self._calls += 1
         try:
             # Only the first call times out, and not before its fault, so that a busy machine changes nothing.
-            if not trial.attempts and await first(asyncio.shield(call), self._runs_out(trial)):
-                trial.end_attempt("unknown", "the call times out")
-                return
+            if self._calls == 1 and not trial.above and await first(asyncio.shield(call), self._runs_out()):
+                return "unknown", "the call times out"
             result = await call
         except MCPError as error:
             if error.code == CONNECTION_CLOSED:
@@ -100,20 +142,11 @@ class Agent:
             call.cancel()  # the SDK tells the server
             await asyncio.wait([call])
         trial.output.add(f"\n{said}\n".encode(errors="replace"))
-        trial.end_attempt(*(("failed", "the call returns an error") if failed else ("done", "the call returns")))
+        return ("failed", "the call returns an error") if failed else ("done", "the call returns")
 
-    async def _runs_out(self, trial: Trial) -> None:
-        await trial.struck.wait()
-        await asyncio.sleep(self._timeout)
-
-    def _arguments_for(self, operation_id: str) -> dict[str, Any]:
-        try:
-            arguments = json.loads(self._arguments.replace(PLACEHOLDER, operation_id))
-        except (ValueError, RecursionError) as error:
-            raise BadInput(f"""--args: not JSON: {error}. Write it as '{{"key": "{PLACEHOLDER}"}}'""") from None
-        if not isinstance(arguments, dict):
-            raise BadInput("""--args: give a JSON object, such as '{"amount": 100}'""")
-        return arguments
+    async def _runs_out(self) -> None:
+        await self._trial.struck.wait()
+        await asyncio.sleep(self._agent.timeout)
 
 
 async def _tool_names(client: Client) -> list[str]:

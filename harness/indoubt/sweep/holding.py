@@ -1,4 +1,4 @@
-"""Decides when a held request or reply goes on, from what the wire shows of a program that we cannot see into.
+"""Decides when a held request, reply or commit goes on, from what the wire shows of a program that we cannot see into.
 
 The client has reacted once it hangs up, cancels, ends, or repeats itself more than in the clean run. After that the
 message goes on when the retry waits for a lock, when the program has finished, or when the client seems to be waiting
@@ -8,38 +8,54 @@ for this very message. At the limit it goes on regardless.
 import asyncio
 import time
 from collections import defaultdict
+from dataclasses import dataclass
 
 from indoubt.run.upstream import TracedDatabase
-from indoubt.wire.faults import Strike, Successor
+from indoubt.wire.faults import Fault, Strike
 from indoubt.wire.link import Exchange, Link
 from indoubt.wire.postgres_link import PostgresLink
 
-_POLL = 0.01
+_POLL, _SLOWEST_POLL = 0.01, 0.1
 _QUIET = 0.3
+_LONGEST_FINISH = 1.5
+
+
+@dataclass
+class Patience:
+    """The limit on a hold. Runs share one, so that it can be lowered while they wait."""
+
+    seconds: float
 
 
 class Holder:
-    """A sweep's `Scene`."""
-
-    def __init__(self, limit: float, database: TracedDatabase) -> None:
+    def __init__(self, patience: Patience, start_up: float, back_off: float, database: TracedDatabase) -> None:
+        """The limit does not run while a new attempt starts up, or a client that was cut backs off, for that long."""
         self.began = asyncio.Event()
         self.finished = False
-        """Set once the subject has made its last attempt."""
+        """Set once there is no attempt left to wait for."""
         self.reacted = False
-        self._limit = limit
+        self.ran_out_at: float | None = None
+        """The limit, if that is what ended the hold."""
+        self._patience = patience
+        self._start_up = start_up
+        self._back_off = back_off
         self._database = database
         self._held: Exchange | None = None
         self._struck: Link | None = None
         self._said: dict[Link, set[str]] = defaultdict(set)
-        self._since: float | None = None
-        self._latest_sign = time.monotonic()
+        self._since = self._latest_sign = time.monotonic()
         self._blocked: list[Exchange] = []
+
+    @property
+    def waited(self) -> float:
+        """How long the hold that is going on has lasted."""
+        return time.monotonic() - self._since if self._held else 0
 
     def note_request(self, exchange: Exchange, statement: str, *, is_extra: bool) -> None:
         """`is_extra` if the clean run did not send this statement so often."""
         assert isinstance(exchange.link, PostgresLink)
         self._latest_sign = time.monotonic()
-        self._since = self._since or self._latest_sign
+        self._since = min(self._since, self._latest_sign)
         self._said[exchange.link].add(statement)
         # Other threads poll and prepare as timing has it. A retry says again what the struck connection said.
         if is_extra and self._struck and exchange.request.kind == "execute":
@@ -49,26 +65,28 @@ class Holder:
     def note_new_attempt(self) -> None:
         """The limit runs afresh from its first request, so that a slow start cannot change the order of events."""
         self.reacted |= self.began.is_set()
-        self._since, self._latest_sign = None, time.monotonic()
+        self._latest_sign = time.monotonic()
+        self._since = self._latest_sign + self._start_up
 
     async def hold(self, strike: Strike, exchange: Exchange) -> None:
         link = exchange.link
         assert isinstance(link, PostgresLink)
         link.cancel_seen.clear()
-        self._held, self._since, connections = exchange, time.monotonic(), link.tap.connections
-        self._struck = link
+        self._held, self._struck, self._since, connections = exchange, link, time.monotonic(), link.tap.connections
+        if link.client_gone.is_set():
+            self._since += max(self._back_off - self._patience.seconds, 0)
         self.began.set()
-        while not self._is_due(link, connections, is_reply=strike.fault.holds == "reply"):
-            await asyncio.sleep(_POLL)
+        while not self._is_due(strike.fault, link, connections):
+            if self.waited > self._patience.seconds:
+                self.ran_out_at = self._patience.seconds
+                break
+            await asyncio.sleep(min(max(_POLL, (time.monotonic() - self._latest_sign) / 20), _SLOWEST_POLL))
         self._held, self._latest_sign = None, time.monotonic()
-
-    async def lose_server(self, successor: Successor) -> None:
-        raise ValueError("a sweep never loses its server")
 
     async def finish(self) -> None:
         """For a subject that lives on after its last attempt: let its abandoned work run to the end."""
         self.finished = True
-        limit = time.monotonic() + self._limit
+        limit = time.monotonic() + min(self._patience.seconds, _LONGEST_FINISH)
         while self._held or any(link.is_busy for link in self._open_links()) or self._may_go_on():
             if time.monotonic() > limit and not self._held:
                 return
@@ -85,16 +103,17 @@ class Holder:
     def _is_quiet(self) -> bool:
         return time.monotonic() - self._latest_sign > _QUIET
 
-    def _is_due(self, link: PostgresLink, connections: int, *, is_reply: bool) -> bool:
+    def _is_due(self, fault: Fault, link: PostgresLink, connections: int) -> bool:
         gone = link.client_gone.is_set()
         if not self.reacted and (gone or link.cancel_seen.is_set() or self.finished):
             self.reacted, self._latest_sign = True, time.monotonic()
-        if self.finished or (gone and is_reply) or time.monotonic() - (self._since or float("inf")) > self._limit:
+        if self.finished or (gone and fault.holds == "reply"):
             return True
         waiting = [blocked.link.number for blocked in self._blocked if not blocked.over.is_set()]
         # On a connection that was already open, whoever waits may be another thread rather than the retry.
         retry_waits = any(number > connections for number in waiting)
-        return self.reacted and (retry_waits or (self._is_quiet() and (bool(waiting) or not gone)))
+        may_wait_for_it = bool(waiting) or not (gone or fault.above == "overlaps")
+        return self.reacted and (retry_waits or (self._is_quiet() and may_wait_for_it))
 
     def _note_blocked(self, exchange: Exchange) -> None:
         exchange.link.tap.note("server", "blocked", "waits for a lock", exchange.link.number)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from indoubt.errors import BadInput, CouldNotJudge
 from indoubt.recording import Recording
 from indoubt.run.clean import CleanRunFailed, CleanRuns
+from indoubt.sweep.holding import Patience
 from indoubt.sweep.options import Options
 from indoubt.sweep.player import Player
 from indoubt.sweep.points import Point
@@ -30,9 +31,26 @@ class Tried:
         """Why its outcome does not count."""
         if self.obstacle or not self.trial:
             return self.obstacle
-        # Whatever else went wrong, nothing undoes a second commit.
-        is_certain = self.truth and self.truth.outcome == "duplicate" and self.trial.struck.is_set()
-        return None if is_certain else self.trial.flaw
+        if not self.trial.struck.is_set():
+            return self.trial.hang or (
+                "the fault never fired, because this run did not send that request, even alone. "
+                "The program may keep state outside the database"
+            )
+        if self.truth and self.truth.outcome == "duplicate":  # whatever else went wrong, nothing undoes a second commit
+            return None
+        if not self.trial.hang and self._lacks_a_commit(self.trial):
+            return "the request that commits went through with no error, yet this run committed nothing"
+        return self.trial.hang
+
+    def _lacks_a_commit(self, trial: Trial) -> bool:
+        answers = (request.answer for request in trial.recording.requests if request.fault)
+        went_through = any(answer and not answer.error and answer.tag != "ROLLBACK" for answer in answers)
+        committed = any(commit.changes for commit in trial.recording.transactions)
+        return self.point.at_a_commit and went_through and not committed and trial.reported != "done"
+
+    @property
+    def had_company(self) -> bool:
+        return self.trial is not None and self.trial.run.turn.had_company
 
     @property
     def wrong(self) -> bool:
@@ -42,11 +60,10 @@ class Tried:
 class Judging:
     def __init__(self, player: Player, options: Options) -> None:
         self.cleans = CleanRuns(self._play_clean)
-        self.output = ""
-        """What the latest clean run printed."""
+        self.agreed: CleanEnds
+        """The clean runs, as far as they agree."""
         self._player = player
         self._options = options
-        self._ends: CleanEnds | None = None
 
     async def learn(self) -> Recording:
         """Plays the first clean run. Raises CouldNotJudge if it gives nothing to judge by."""
@@ -54,9 +71,13 @@ class Judging:
         assert self._player.clean
         columns = {name: relation.columns for name, relation in self._player.clean.run.catalog.items()}
         others = {change.table for commit in clean.transactions for change in commit.changes} | self._player.channels
-        for name in self._options.ignore:
-            if cause := unknown_name(name, {other: [] for other in others} | columns):
-                raise BadInput(f"--ignore: {cause}")
+        others |= self._player.clean.run.database.other_databases
+        for option, names in (("--ignore", self._options.ignore), ("--watch", self._options.watch)):
+            for cause in filter(
+                None, (unknown_name(name, {other: [] for other in others} | columns) for name in names)
+            ):
+                raise BadInput(f"{option}: {cause}")
+        self.agreed = CleanEnds(self.cleans.references, self.cleans.tables, self._options.scope)
         if all(row.start == row.end for row in self.ends().runs[0].all):
             wrote = any(commit.changes for commit in clean.transactions)
             what = "only changes that are ignored, or that leave every row as it was" if wrote else "no write"
@@ -65,37 +86,45 @@ class Judging:
 
     def ends(self) -> CleanEnds:
         """Raises CouldNotJudge if the clean runs disagree, since a fault could then not be blamed for a difference."""
-        if self._ends is None or len(self._ends.runs) != len(self.cleans.references):
-            self._ends = CleanEnds(self.cleans.references, self.cleans.tables, self._options.scope)
-            self._ends.require_agreement()
-        return self._ends
+        if len(self.agreed.runs) != len(self.cleans.references):
+            ends = CleanEnds(self.cleans.references, self.cleans.tables, self._options.scope)
+            ends.require_agreement()
+            self.agreed = ends
+        return self.agreed
 
     def judge(self, tried: Tried) -> int:
         """Against the clean runs that there are. Returns how many it needs."""
         ends = self.ends()
         if tried.trial and not tried.obstacle:
+            recording = tried.trial.recording
+            recording.references, recording.tables = list(self.cleans.references), self.cleans.tables | recording.tables
             try:
-                tried.truth = judge(tried.trial.recording, ends)[INTENT]
+                tried.truth = judge(recording, ends)[INTENT]
                 return tried.truth.clean_runs_needed
             except CouldNotJudge as refusal:
                 tried.obstacle = str(refusal)
         return 1
 
-    async def settle(self, runs: Sequence[Tried]) -> None:
-        """Plays a clean run after them, and as many more as their truths need."""
+    async def settle(self, runs: Sequence[Tried], *, must_agree: bool) -> None:
+        """Judges them with as many clean runs as they need. `must_agree` asks for one after them in any case.
+
+        So does a run that is amiss, which may show no more than that the program cannot be run twice.
+        """
         by_id = {id(tried.trial.recording): tried for tried in runs if tried.trial}
-        recordings = [tried.trial.recording for tried in runs if tried.trial]
-        await self.cleans.play_more()
-        self.ends()
+        if is_later := must_agree or any(tried.reason for tried in runs):
+            await self.cleans.play_more()
         await self.cleans.vouch_for(
-            recordings, lambda recording: self.judge(by_id[id(recording)]), has_a_later_one=True
+            [tried.trial.recording for tried in runs if tried.trial],
+            lambda recording: max(self.judge(tried := by_id[id(recording)]), 2 * tried.wrong),
+            has_a_later_one=is_later,
         )
+        self.ends()
 
     async def _play_clean(self, move_sequences: int) -> Recording:
-        trial = await self._player.play(None, move_sequences=move_sequences)
+        patience = Patience(self._options.hold)
+        trial = await self._player.play(None, patience, move_sequences=move_sequences)
         if _failure(trial) and trial.run.turn.had_company:
-            trial = await self._player.play(None, alone=True, move_sequences=move_sequences)
-        self.output = str(trial.output)
+            trial = await self._player.play(None, patience, alone=True, move_sequences=move_sequences)
         if failure := _failure(trial):
             raise CleanRunFailed(f"{'a further' if self.cleans.recordings else 'the'} clean run {failure}")
         return trial.recording
@@ -108,6 +137,6 @@ def _failure(clean: Trial) -> str | None:
     if not clean.run.tap.connections:
         return (
             f"never connected to the sweep's database (it {ending.removeprefix('the call ')}), so nothing more was "
-            "run: it may be talking to a real one. Make it use the URL that it is given"
+            "run. Make it use the URL that it is given, or pass that on with --env"
         )
     return None if clean.reported == "done" else f"fails with no fault: {ending}"

@@ -1,6 +1,6 @@
-"""Runs a command, and sees to it that none of its processes outlives the sweep.
+"""Runs a command, under a guard, and sees to it that none of its processes outlives the sweep.
 
-    keeper.py OWNER_PID REPORT_FD COMMAND...
+    keeper.py OWNER_PID REPORT_FD LEDGER COMMAND...
 
 It writes the command's exit code to REPORT_FD (-1 for none), and exits once every descendant has. On SIGTERM, or when
 its owner has died, however that happened, it kills them all. On Linux orphans become its children, so it finds those
@@ -9,6 +9,7 @@ that left the process group. Elsewhere it knows only the group.
 It is started for every run, so it imports next to nothing.
 """
 
+import _thread
 import os
 import signal
 import sys
@@ -17,6 +18,7 @@ import time
 _LINUX = sys.platform == "linux"
 _SET_CHILD_SUBREAPER = 36
 _WATCH_EVERY = 0.1
+_WATCHED = {signal.SIGTERM, signal.SIGALRM}
 
 
 def _children() -> list[int]:
@@ -40,7 +42,7 @@ def _signal_group(leader: int, number: int) -> bool:
 
 
 def _kill_all(leader: int | None) -> None:
-    if leader and not _LINUX:
+    if leader:  # all at once, so that none sees another die
         _signal_group(leader, signal.SIGKILL)
     # The children of those killed become ours, and go in the next round.
     while _LINUX and (children := _children()):
@@ -51,7 +53,17 @@ def _kill_all(leader: int | None) -> None:
     os._exit(1)
 
 
-def main(owner: int, report: int, command: list[str]) -> None:
+def _start_guard(ledger: str) -> None:
+    sys.path.append(os.path.dirname(__file__))  # noqa: PTH120
+    import guard  # type: ignore[import-not-found]
+
+    try:
+        _thread.start_new_thread(guard.serve, (guard.install(), ledger, os.environ["INDOUBT_OPERATION_ID"]))
+    except OSError as error:
+        guard.note(ledger, "blind", "-", error.strerror)
+
+
+def main(owner: int, report: int, ledger: str, command: list[str]) -> None:
     leader = None
     if _LINUX:
         import ctypes
@@ -60,13 +72,18 @@ def main(owner: int, report: int, command: list[str]) -> None:
     if report >= 0:
         os.set_inheritable(report, False)
 
+    # The guard's thread starts with these blocked, so that they wake the main one.
+    signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
+    _start_guard(ledger)
+
     def watch(number: int, frame: object) -> None:
         if number == signal.SIGTERM or os.getppid() != owner:
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGALRM})
+            signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
             _kill_all(leader)
 
     signal.signal(signal.SIGTERM, watch)
     signal.signal(signal.SIGALRM, watch)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _WATCHED)
     signal.setitimer(signal.ITIMER_REAL, _WATCH_EVERY, _WATCH_EVERY)
     try:
         restored = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, which a command would inherit
@@ -90,4 +107,4 @@ def main(owner: int, report: int, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3], sys.argv[4:])

@@ -1,65 +1,75 @@
-"""Guesses whether a program that wrote twice has an idempotency key, and if so, why the key did not help."""
+"""Whether a program that wrote twice has an idempotency key, and if so, why the key did not help.
 
-import re
+A value is a key only if the program uses it as one: it looks for it before inserting it, or lets a conflict on it
+decide whether the insert happens.
+"""
+
 from collections import defaultdict
+from collections.abc import Iterator
 
-from indoubt.recording import Recording, Request, Table
+from indoubt.postgres.catalog import Relation
+from indoubt.recording import Request
 from indoubt.sweep.names import words
+from indoubt.sweep.trial import INTENT, Trial
+from indoubt.truth.clean import CleanEnds
 from indoubt.truth.judge import Truth
 
 _SHORTEST_KEY = 8
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _UNIQUE_VIOLATION = "23505"
+_WORST_FIRST = ("unenforced-key", "key-per-process", "fresh-key", "unheeded-key", "unguarded")
 
 
-def key_mistake(recording: Recording, truth: Truth) -> str | None:
+def key_mistake(trial: Trial, truth: Truth, ends: CleanEnds) -> str | None:
     """One of the names in `CAUSES`, or None if nothing shows that the program has a key."""
-    found = {
-        _mistake(table, column, values, recording, ops["insert"])
-        for table, ops in truth.intended.items()
-        if "insert" in ops
-        for column, values in _possible_keys(table, recording).items()
-    }
-    return next((name for name in ("unenforced-key", "fresh-key", "unguarded") if name in found), None)
+    tables = (table for table, ops in truth.intended.items() if "insert" in ops and table in trial.run.catalog)
+    found = {mistake for table in tables for mistake in _mistakes(table, trial, truth, ends)}
+    return next((name for name in _WORST_FIRST if name in found), None)
 
 
-def _possible_keys(table: str, recording: Recording) -> dict[str, list[str]]:
-    """The values inserted into each column, less NULLs and serial ids."""
-    generated = recording.tables.get(table, Table()).generated
+def _mistakes(table: str, trial: Trial, truth: Truth, ends: CleanEnds) -> Iterator[str]:
+    relation, meant = trial.run.catalog[table], truth.intended[table]["insert"]
+    varying = ends.table(INTENT, table).varying_columns()
+    for column, values in _inserted(table, relation, trial).items():
+        asked = _requests_with(table, values[0], trial.recording.requests)
+        looks = bool(asked) and asked[0][1][0] != "update" and {"where", column.lower()} <= set(asked[0][1])
+        claims = any({"conflict", "nothing"} <= set(said) or _violates(request) for request, said in asked)
+        if not looks and not claims:
+            continue
+        # An INSERT carries the whole row, so a conflict need not be about this column.
+        is_unique, distinct = column in relation.unique, len(set(values))
+        if distinct > meant and (is_unique or (looks and asked[0][1][0] == "select")):
+            yield "key-per-process" if len(trial.attempts) > 1 else "fresh-key"
+        elif len(values) > meant == distinct and not is_unique and (column in varying or "key" in column):
+            yield "unenforced-key"
+        elif len(values) <= meant and is_unique and all(each.table != table for each in truth.differences):
+            yield "unheeded-key" if _commits_with(table, truth, ends) else "unguarded"
+
+
+def _inserted(table: str, relation: Relation, trial: Trial) -> dict[str, list[str]]:
+    """The values of each column that could be a key."""
     columns = defaultdict(list)
-    for change in (change for commit in recording.transactions for change in commit.changes):
-        if change.table == table and change.op == "insert":
-            for column, value in (change.new or {}).items():
-                if value and column not in generated:
-                    columns[column].append(value)
-    return {column: values for column, values in columns.items() if len(values[0]) >= _SHORTEST_KEY or "key" in column}
+    for change in (change for commit in trial.recording.transactions for change in commit.changes):
+        for column, value in (change.new or {}).items() if (change.table, change.op) == (table, "insert") else ():
+            if value and column not in relation.generated and (len(value) >= _SHORTEST_KEY or "key" in column):
+                columns[column].append(value)
+    return columns
 
 
-def _mistake(table: str, column: str, values: list[str], recording: Recording, meant: int) -> str | None:
-    name = table.rpartition(".")[2].lower()
-    asked = [
-        (request, said)
-        for request in recording.requests
-        if name in (said := words(request.sql)) and _carries(request, values[0], values[-1])
-    ]
-    looks = any("where" in said and said[0] != "update" and column.lower() in said for _, said in asked)
-    claims = any("conflict" in said or _violates(request) for request, said in asked)
-    if not looks and not claims:
-        return None
-    distinct = len(set(values))
-    if distinct > meant:
-        return "fresh-key"
-    if len(values) <= meant:
-        return "unguarded"
-    # An INSERT carries the whole row, and any of its values repeats with it.
-    is_a_key = looks or "key" in column or _UUID.fullmatch(values[0])
-    return "unenforced-key" if is_a_key and distinct == meant else None
-
-
-def _carries(request: Request, *values: str) -> bool:
+def _requests_with(table: str, value: str, requests: list[Request]) -> list[tuple[Request, tuple[str, ...]]]:
+    """Those that name the table and carry the value, in order, each with its words."""
     # A parameter that was sent in binary is recorded in hex: a uuid as its digits, and text as its bytes.
-    forms = {form for value in values for form in (value, f"\\x{value.replace('-', '')}", f"\\x{value.encode().hex()}")}
-    return not forms.isdisjoint(request.params) or any(value in request.sql for value in values)
+    forms = {value, f"\\x{value.replace('-', '')}", f"\\x{value.encode().hex()}"}
+    carriers = (request for request in requests if not forms.isdisjoint(request.params) or value in request.sql)
+    return [(request, said) for request in carriers if table.rpartition(".")[2].lower() in (said := words(request.sql))]
+
+
+def _commits_with(table: str, truth: Truth, ends: CleanEnds) -> bool:
+    """Whether, with no fault, all that was repeated commits in the transaction that stores the key."""
+
+    def commits(name: str) -> set[int]:
+        return {author.commit for row in ends.table(INTENT, name).first for _, author in row.edits}
+
+    return all(commits(name) <= commits(table) for name in {each.table for each in truth.differences})
 
 
 def _violates(request: Request) -> bool:

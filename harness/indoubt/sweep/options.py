@@ -1,7 +1,7 @@
 """What a user may choose about a sweep, from the command line or from pytest."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +10,10 @@ from indoubt.errors import BadInput
 if TYPE_CHECKING:
     from indoubt.truth.scope import Scope
 
-HOLD = 1.5
+HOLD = 35.0
 DEADLINE = 30.0
 AGENT_TIMEOUT = 0.5
-MOST_JOBS = 64
+MOST_JOBS = 256
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,9 @@ class Options:
     setup: Path | None = None
     setup_command: str | None = None
     ignore: Sequence[str] = ()
+    watch: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    allow: Sequence[str] = ()
     rerun: int = 0
     quick: bool = False
     exhaustive: bool = False
@@ -33,7 +36,7 @@ class Options:
     def scope(self) -> "Scope":
         from indoubt.truth.scope import Scope  # --help reads this module
 
-        return Scope(self.ignore)
+        return Scope(self.ignore, self.watch)
 
     def __post_init__(self) -> None:
         if self.setup and self.setup_command:
@@ -42,3 +45,13 @@ class Options:
             raise BadInput(f"--jobs {self.jobs}: a sweep runs from 1 to {MOST_JOBS} copies at once")
         if self.rerun < 0:
             raise BadInput(f"--rerun {self.rerun}: give 0 or more")
+
+
+def parse_env(given: Sequence[str]) -> dict[str, str]:
+    variables = {}
+    for each in given:
+        name, equals, text = each.partition("=")
+        if not name or not equals or "\0" in each:
+            raise BadInput("--env: give NAME=TEXT, as in --env 'DB_HOST=${PGHOST}'")
+        variables[name] = text
+    return variables

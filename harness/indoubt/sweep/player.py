@@ -8,8 +8,10 @@ import psutil
 from indoubt.postgres.images import Image
 from indoubt.run.engine import Engine
 from indoubt.run.run import Run
+from indoubt.sweep.holding import Patience
 from indoubt.sweep.options import Options
 from indoubt.sweep.points import Point
+from indoubt.sweep.surroundings import Strayed, Surroundings
 from indoubt.sweep.trial import Subject, Trial
 from indoubt.waiting import first
 
@@ -18,22 +20,37 @@ _MOSTLY = 0.65
 
 
 class Player:
-    def __init__(self, engine: Engine, image: Image, subject: Subject, options: Options) -> None:
+    def __init__(
+        self, engine: Engine, image: Image, subject: Subject, surroundings: Surroundings, options: Options
+    ) -> None:
         self.channels: set[str] = set()
         self.channels_vary = False
         """Whether the names of some change from run to run, so that they cannot be listened to."""
         self.clean: Trial | None = None
         """The first clean run."""
+        self.latest: Trial | None = None
+        """The run whose output explains why the sweep stopped, if it does: one that strayed, or else a clean one."""
+        self._has_strayed = False
+        self.playing: set[Trial] = set()
+        self.alone = False
+        """Whether every run is to play alone."""
+        self._surroundings = surroundings
         self._engine = engine
         self._image = image
         self._subject = subject
         self._options = options
 
-    async def play(self, point: Point | None, *, alone: bool = False, move_sequences: int = 0) -> Trial:
+    async def play(
+        self, point: Point | None, patience: Patience, *, alone: bool = False, move_sequences: int = 0
+    ) -> Trial:
         """A channel is learnt only by being notified, so a run that shows a new one is played again."""
-        jobs = 1 if alone else self._options.jobs
+        jobs = 1 if alone or self.alone else self._options.jobs
         once = partial(
-            self._engine.play, self._image, partial(self._trial, point), move_sequences=move_sequences, jobs=jobs
+            self._engine.play,
+            self._image,
+            partial(self._trial, point, patience),
+            move_sequences=move_sequences,
+            jobs=jobs,
         )
         trial = await once()
         if trial.unheard and not self.channels_vary and not trial.hang:
@@ -43,13 +60,20 @@ class Player:
         self.clean = self.clean or trial
         return trial
 
-    async def _trial(self, point: Point | None, run: Run) -> Trial:
-        trial = Trial(run, self._subject, self._options, point, self.clean)
+    async def _trial(self, point: Point | None, patience: Patience, run: Run) -> Trial:
+        trial = Trial(run, self._subject, self._surroundings, self._options, point, patience, self.clean)
+        self.playing.add(trial)
         resting = asyncio.create_task(self._rest_when_idle(trial))
         try:
             await trial.play(sorted(self.channels))
+        except Strayed:
+            self.latest = self.latest if self._has_strayed else trial
+            self._has_strayed = True
+            raise
         finally:
             resting.cancel()
+            self.playing.remove(trial)
+        self.latest = self.latest if point or self._has_strayed else trial
         return trial
 
     async def _rest_when_idle(self, trial: Trial) -> None:

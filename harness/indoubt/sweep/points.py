@@ -1,16 +1,17 @@
 """Chooses, from the clean run, which fault to try at which request. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from indoubt.errors import BadInput
-from indoubt.recording import Recording, Request
+from indoubt.recording import Change, Recording, Request
 from indoubt.sweep.names import Name, Namer
 from indoubt.sweep.options import Options
 from indoubt.text import count
-from indoubt.wire.faults import QUICK, SWEPT, Strike
+from indoubt.wire.faults import QUICK, SWEPT, Above, Strike
+from indoubt.wire.splitting import can_fail
 
 MOST_RUNS = 200
 _FEW = 4
@@ -25,15 +26,18 @@ class Place:
     commits: frozenset[Hashable]
     """The kinds of change that it committed."""
     follows_a_commit: bool
+    leads_to: Hashable
+    """The work that comes of it on its connection."""
 
 
 @dataclass(frozen=True)
 class Point:
     fault: str
-    place: Place
+    place: Place | None
+    """None for a fault that strikes once the program has ended."""
 
     def __str__(self) -> str:
-        return f"{self.fault}@{self.place.name}"
+        return f"{self.fault}@{self.place.name if self.place else 'end'}"
 
     @property
     def strike(self) -> Strike:
@@ -44,51 +48,93 @@ class Point:
         return self.strike.fault.at_timeout is not None
 
     @property
+    def at_a_commit(self) -> bool:
+        return self.place is None or bool(self.place.commits)
+
+    @property
     def is_quick(self) -> bool:
-        return self.fault in QUICK and bool(self.place.commits)
+        return self.fault in QUICK and self.at_a_commit
 
 
 def places_of(clean: Recording) -> list[Place]:
     commits: dict[int | None, set[Hashable]] = defaultdict(set)
     for commit in clean.transactions:
-        commits[commit.request] |= {(change.table, change.op, change.old != change.new) for change in commit.changes}
+        commits[commit.request] |= set(map(_kind_of, commit.changes))
     earliest = min((index for index, kinds in commits.items() if kinds and index is not None), default=0)
     namer = Namer()
+    names = [namer.name(request) for request in clean.requests]
+    leads = _leads(clean.requests, names, commits)
     return [
-        Place(namer.name(request), request, frozenset(commits[index]), index > earliest)
+        Place(names[index], request, frozenset(commits[index]), index > earliest, leads[index])
         for index, request in enumerate(clean.requests)
     ]
 
 
-def choose(places: Sequence[Place], again: Sequence[Place], options: Options) -> tuple[list[Point], list[str]]:
-    """The points, and what they leave untried. `again` is a second clean run's places."""
+def _kind_of(change: Change) -> Hashable:
+    old, new = change.old or {}, change.new or {}
+    return change.table, change.op, frozenset(name for name in old.keys() & new if old[name] != new[name])
+
+
+def _leads(
+    requests: Sequence[Request], names: Sequence[Name], commits: dict[int | None, set[Hashable]]
+) -> list[Hashable]:
+    """For each request, the next statement of another name, and what the transaction that it is in ends by doing."""
+    leads: list[Hashable] = [None] * len(requests)
+    later: dict[int, tuple[str, str | None, Hashable]] = {}
+    for index, request in reversed(list(enumerate(requests))):
+        name = names[index].statement
+        following, other, ending = later.get(request.connection, (name, None, None))
+        if not (request.answer and request.answer.in_transaction):
+            ending = name, frozenset(commits[index])
+        later[request.connection] = name, other if following == name else following, ending
+        leads[index] = later[request.connection][1:]
+    return leads
+
+
+def choose(
+    places: Sequence[Place], again: Sequence[Place], options: Options, above: Collection[Above] = ()
+) -> tuple[list[Point], list[str]]:
+    """The points, and what they leave untried. `again` is a second clean run's places.
+
+    `above` is what the layer above the program can be made to do.
+    """
     wanted = [place for place in places if place.commits or not options.quick]
     steady = _steady(wanted, again)
     sampled = steady if options.exhaustive else _sample(steady)
-    points = [Point(fault, place) for place in sampled for fault in (QUICK if options.quick else SWEPT)]
+    points = [point for point in _points_at(sampled, above) if point.is_quick or not options.quick]
     kept = points if options.exhaustive else _within_budget(points)
     caveats = []
     if options.quick:
-        caveats.append("--quick tries only lost replies and late requests, at the requests that commit a write.")
+        caveats.append("--quick tries only the likeliest faults, at the requests that commit a write, and no timeout.")
     if unsteady := len(wanted) - len(steady):
         caveats.append(f"No fault was tried at {count(unsteady, 'request')} that not every clean run sends.")
     if repeats := len(steady) - len(sampled):
         caveats.append(f"No fault was tried at {count(repeats, 'repeat')} of a request that was. --all tries each.")
     if skipped := len(points) - len(kept):
         caveats.append(
-            f"{skipped} of {len(points)} points were not tried. Lost replies and late requests were, at each kind "
-            "of request that commits. --all tries the rest."
+            f"{skipped} of {len(points)} points, all at requests that commit nothing, were not tried. --all tries them."
         )
     return kept, caveats
 
 
-def find(wanted: str, places: Sequence[Place]) -> Point:
-    points = {str(point): point for point in (Point(fault, place) for place in places for fault in SWEPT)}
+def find(wanted: str, places: Sequence[Place], above: Collection[Above]) -> Point:
+    points = {str(point): point for point in _points_at(places, above)}
     if found := points.get(wanted.strip()):
         return found
-    firsts = [name for name, point in points.items() if point.place.name.occurrence == 1]
+    if (strike := SWEPT.get(wanted.strip().partition("@")[0])) and strike.fault.above not in (None, *above):
+        raise BadInput(f'--only: "{wanted}" is tried only where something above the program retries. Give --rerun')
+    firsts = [name for name, point in points.items() if not point.place or point.place.name.occurrence == 1]
     [closest] = get_close_matches(wanted, firsts, n=1, cutoff=0)
     raise BadInput(f'--only: the clean run has no point "{wanted}". The closest is "{closest}"')
+
+
+def _points_at(places: Sequence[Place], above: Collection[Above]) -> Iterator[Point]:
+    faults = {name: strike.fault for name, strike in SWEPT.items() if strike.fault.above in (None, *above)}
+    for place in places:
+        is_statement = place.request.kind not in ("prepare", "sync") and can_fail(place.request.sql)
+        suits = {"requests": True, "statements": is_statement or place.commits, "commits": place.commits}
+        yield from (Point(name, place) for name, fault in faults.items() if fault.on_wire and suits[fault.strikes])
+    yield from (Point(name, None) for name, fault in faults.items() if not fault.on_wire)
 
 
 def _steady(places: Sequence[Place], again: Sequence[Place]) -> list[Place]:
@@ -105,10 +151,12 @@ def _steady(places: Sequence[Place], again: Sequence[Place]) -> list[Place]:
 
 
 def _sample(places: Sequence[Place]) -> list[Place]:
-    """Of equal requests with one kind of effect: the first, and if they commit, the second and the last as well."""
+    """Of equal requests that lead to the same work: the first, and if they commit, the second and the last as well."""
     groups: dict[Hashable, list[Place]] = defaultdict(list)
     for place in places:
-        groups[place.name.statement, place.commits, not place.commits and place.follows_a_commit].append(place)
+        groups[
+            place.name.statement, place.commits, not place.commits and place.follows_a_commit, place.leads_to
+        ].append(place)
     chosen = {place.name for group in groups.values() for place in _few_of(group)}
     return [place for place in places if place.name in chosen]
 
@@ -120,11 +168,8 @@ def _few_of(group: list[Place]) -> Iterable[Place]:
 
 
 def _within_budget(points: list[Point]) -> list[Point]:
-    """The quick points are never dropped. The room that they leave goes to commits first, and is spread evenly."""
-    room = MOST_RUNS - sum(point.is_quick for point in points)
-    kept = set[str]()
-    for commits in (True, False):
-        others = [str(point) for point in points if not point.is_quick and bool(point.place.commits) == commits]
-        share = max(0, min(room - len(kept), len(others)))
-        kept |= {others[number * len(others) // share] for number in range(share)}
-    return [point for point in points if point.is_quick or str(point) in kept]
+    """No point at a commit is dropped. The room that those leave is spread evenly over the rest."""
+    others = [str(point) for point in points if not point.at_a_commit]
+    share = min(max(MOST_RUNS - len(points) + len(others), MOST_RUNS // 2), len(others))
+    kept = {others[number * len(others) // share] for number in range(share)}
+    return [point for point in points if point.at_a_commit or str(point) in kept]

@@ -1,4 +1,4 @@
-"""Starts a user's command under a keeper, with only the variables that lead to the run's own database."""
+"""Starts a user's command under a keeper."""
 
 import asyncio
 import os
@@ -6,17 +6,17 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
-from urllib.parse import urlsplit
 
 from indoubt.errors import BadInput
 
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
-_KEPT_BYTES = 2000
+_KEPT_BYTES = 20_000
+_SHOWN = 2000
 _CANNOT_START = 127
 _TIME_TO_KILL = 10.0
 
@@ -27,8 +27,9 @@ class Output:
     def __init__(self) -> None:
         self._kept = b""
 
-    def __str__(self) -> str:
-        return self._kept.decode(errors="replace").strip()
+    def shown(self, mask: Callable[[str], str]) -> str:
+        """More is kept than is shown, so that a secret is whole when it is masked."""
+        return mask(self._kept.decode(errors="replace"))[-_SHOWN:].strip()
 
     def add(self, data: bytes) -> None:
         self._kept = (self._kept + data)[-_KEPT_BYTES:]
@@ -53,25 +54,6 @@ class Output:
                 read()
 
 
-def environment(url: str, operation_id: str) -> dict[str, str]:
-    """Call it inside `without_pg_environment`."""
-    parts = urlsplit(url)
-    jdbc = (
-        f"jdbc:postgresql://{parts.hostname}:{parts.port}{parts.path}?user={parts.username}&password={parts.password}"
-    )
-    return os.environ | {
-        "DATABASE_URL": url,
-        "PGHOST": str(parts.hostname),
-        "PGPORT": str(parts.port),
-        "PGUSER": str(parts.username),
-        "PGPASSWORD": str(parts.password),
-        "PGDATABASE": parts.path[1:],
-        "JDBC_URL": jdbc,
-        "JDBC_DATABASE_URL": jdbc,
-        "INDOUBT_OPERATION_ID": operation_id,
-    }
-
-
 def check_runnable(command: Sequence[str]) -> None:
     if not command or not shutil.which(command[0]):
         name = command[0] if command else ""
@@ -80,9 +62,9 @@ def check_runnable(command: Sequence[str]) -> None:
         raise BadInput(f'command "{name}" not found. Give the program and each argument as separate words')
 
 
-def kept(command: Sequence[str], report: int = -1) -> list[str]:
+def kept(command: Sequence[str], ledger: str, report: int = -1) -> list[str]:
     """The command line that runs this one under a keeper. Start it from this process, in a session of its own."""
-    return [sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), str(report), *command]
+    return [sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), str(report), ledger, *command]
 
 
 @dataclass
@@ -101,10 +83,18 @@ class Started:
             loop.remove_reader(self.report)
         return int(os.read(self.report, 16) or _CANNOT_START)
 
+    async def kill(self) -> None:
+        """SIGKILL for all its processes."""
+        if self.keeper.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.keeper.pid, signal.SIGTERM)  # terminate() may reap it behind asyncio's back
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.keeper.wait(), _TIME_TO_KILL)
+
 
 @asynccontextmanager
 async def start(
-    command: Sequence[str], variables: dict[str, str], output: Output, stdin: bytes = b""
+    command: Sequence[str], variables: dict[str, str], ledger: str, output: Output, stdin: bytes = b""
 ) -> AsyncIterator[Started]:
     """Leaving kills whatever is left of it."""
     with ExitStack() as stack:
@@ -115,7 +105,7 @@ async def start(
             given.write(stdin)
             given.seek(0)
             keeper = await asyncio.create_subprocess_exec(
-                *kept(command, sink),
+                *kept(command, ledger, sink),
                 stdin=given,
                 stdout=printed,
                 stderr=printed,
@@ -123,11 +113,8 @@ async def start(
                 pass_fds=[sink],
                 start_new_session=True,
             )
+        started = Started(keeper, source)
         try:
-            yield Started(keeper, source)
+            yield started
         finally:
-            if keeper.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.kill(keeper.pid, signal.SIGTERM)  # terminate() may reap it behind asyncio's back
-            with suppress(TimeoutError):
-                await asyncio.wait_for(keeper.wait(), _TIME_TO_KILL)
+            await started.kill()

@@ -1,5 +1,6 @@
 """What a sweep found, as plain data. Every report is drawn from this, and sweep.json is most of it."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -31,7 +32,7 @@ class Run(Struct, kw_only=True, omit_defaults=True):
     differences: list[str] = []
     """For a wrong outcome: the rows that end otherwise than in the clean run."""
     output: str = ""
-    """For a run that is not fine: the end of what the program printed."""
+    """For a run that is wrong or not judged: the end of what the program printed."""
 
     @property
     def wrong(self) -> bool:
@@ -39,13 +40,16 @@ class Run(Struct, kw_only=True, omit_defaults=True):
 
 
 class Problem(Struct, kw_only=True, omit_defaults=True):
-    """Wrong runs with one likely cause. The first point is the example."""
+    """Wrong runs that differ from the clean ones in the same way. The first point is the example."""
 
     outcome: Outcome
     cause: str
     fix: str
+    """Both are empty where the recording shows no cause."""
     points: list[str]
     reproduce: str
+    ignore: list[str] = []
+    """What to leave out if it is harmless. That clears all of these points."""
 
 
 class Sweep(Struct, kw_only=True, omit_defaults=True):
@@ -58,12 +62,20 @@ class Sweep(Struct, kw_only=True, omit_defaults=True):
     output: str = ""
     """With a reason: the end of what the program printed."""
     problems: list[Problem] = []
+    limits: list[str] = []
+    """What the verdict does not speak of."""
     caveats: list[str] = []
-    """What was not tried."""
+    """What else was not tried."""
+    requests: int = 0
+    """How many the clean run sent."""
+    committed: list[str] = []
+    """What the clean run did."""
+    written_twice: list[str] = []
+    """Tables to which the clean run already makes the same write twice."""
     not_compared: list[str] = []
     suggested_ignores: list[str] = []
     seconds: float = 0.0
-    recordings: dict[str, Recording] = {}
+    recordings: Mapping[str, Recording] = {}
     """By point, and `clean`. A run that the harness could not read has none."""
     truths: dict[str, Truth] = {}
     """By point, for the wrong runs. They are not saved."""

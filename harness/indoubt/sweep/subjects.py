@@ -6,12 +6,13 @@ import os
 import shlex
 import threading
 import traceback
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from indoubt.recording import Reported
-from indoubt.sweep.processes import check_runnable, environment, start
-from indoubt.sweep.trial import Trial
+from indoubt.sweep import guard
+from indoubt.sweep.processes import Started, check_runnable, start
+from indoubt.sweep.trial import Ending, Session, Trial
 
 LINGER = 5.0
 """How long a clean run's background processes may stay silent after the command has exited."""
@@ -20,28 +21,38 @@ _REPORTS: dict[int, Reported] = {0: "done", os.EX_TEMPFAIL: "unknown"}
 
 
 class Command:
+    can_be_killed = True
+    is_called_again = False
+
     def __init__(self, command: Sequence[str], reproduce: Callable[[str], str], stdin: bytes = b"") -> None:
         check_runnable(command)
         self.title = shlex.join(command)
         self.reproduce = reproduce
-        self._command = command
-        self._stdin = stdin
+        self.command = command
+        self.stdin = stdin
 
-    async def run(self, trial: Trial) -> None:
-        variables = environment(trial.url, trial.operation_id)
+    @asynccontextmanager
+    async def session(self, trial: Trial) -> AsyncIterator[Session]:
         async with AsyncExitStack() as stack:
-            keepers = []
-            for _ in range(trial.allowed_attempts):
-                trial.begin_attempt()
-                started = await stack.enter_async_context(start(self._command, variables, trial.output, self._stdin))
-                keepers.append(started.keeper)
-                code = await started.exit_code()
-                saw = f"exits with {code}" if code >= 0 else f"dies of signal {-code}"
-                trial.end_attempt(_REPORTS.get(code, "failed"), saw)
-                if trial.reported != "failed":
-                    break
-            for keeper in keepers:
-                await _outlast(keeper, trial)
+            yield (processes := _Processes(self, trial, stack))
+            for started in processes.started:
+                await _outlast(started.keeper, trial)
+
+
+class _Processes:
+    def __init__(self, subject: Command, trial: Trial, stack: AsyncExitStack) -> None:
+        self.started: list[Started] = []
+        self._subject, self._trial, self._stack = subject, trial, stack
+
+    async def attempt(self) -> Ending:
+        subject, trial = self._subject, self._trial
+        starting = start(subject.command, trial.variables(), trial.surroundings.ledger, trial.output, subject.stdin)
+        self.started.append(started := await self._stack.enter_async_context(starting))
+        code = await started.exit_code()
+        return _REPORTS.get(code, "failed"), f"exits with {code}" if code >= 0 else f"dies of signal {-code}"
+
+    async def kill(self) -> None:
+        await self.started[-1].kill()
 
 
 async def _outlast(keeper: asyncio.subprocess.Process, trial: Trial) -> None:
@@ -62,37 +73,48 @@ async def _outlast(keeper: asyncio.subprocess.Process, trial: Trial) -> None:
 class Function:
     """Each call has a thread of its own, and if the function is async, an event loop."""
 
+    can_be_killed = False
+    is_called_again = False
+
     def __init__(self, function: Callable[[str], object], reproduce: Callable[[str], str]) -> None:
         self.title = getattr(function, "__qualname__", type(function).__name__).replace(".<locals>", "")
         self.reproduce = reproduce
         self._function = function
 
-    async def run(self, trial: Trial) -> None:
-        for _ in range(trial.allowed_attempts):
-            trial.begin_attempt()
-            match await _Call(self._function, trial.url).failure():
-                case None:
-                    trial.end_attempt("done", "returns")
-                case SystemExit(code=int() | None as code):
-                    trial.end_attempt(_REPORTS.get(code or 0, "failed"), f"exits with {code or 0}")
-                case SystemExit(code=message):
-                    trial.end_attempt("failed", f"exits with {message}")
-                case failure:
-                    trial.output.add("".join(traceback.format_exception(failure)).encode(errors="replace"))
-                    trial.end_attempt("failed", f"raises {type(failure).__name__}")
-            if trial.reported != "failed":
-                break
+    @asynccontextmanager
+    async def session(self, trial: Trial) -> AsyncIterator[Session]:
+        yield _Calls(self._function, trial)
         await trial.holder.finish()
 
 
+class _Calls:
+    def __init__(self, function: Callable[[str], object], trial: Trial) -> None:
+        self._function, self._trial = function, trial
+
+    async def attempt(self) -> Ending:
+        match await _Call(self._function, self._trial).failure():
+            case None:
+                return "done", "returns"
+            case SystemExit(code=int() | None as code):
+                return _REPORTS.get(code or 0, "failed"), f"exits with {code or 0}"
+            case SystemExit(code=message):
+                return "failed", f"exits with {message}"
+            case failure:
+                self._trial.output.add("".join(traceback.format_exception(failure)).encode(errors="replace"))
+                return "failed", f"raises {type(failure).__name__}"
+
+    async def kill(self) -> None:
+        raise ValueError("a thread cannot be killed")
+
+
 class _Call:
-    def __init__(self, function: Callable[[str], object], url: str) -> None:
+    def __init__(self, function: Callable[[str], object], trial: Trial) -> None:
         self._loop = asyncio.get_running_loop()
         self._over = asyncio.Event()
         self._failure: BaseException | None = None
         self._task: asyncio.Task[object] | None = None
         # A thread cannot be killed, so one that hangs must not keep the interpreter from exiting.
-        threading.Thread(target=self._call, args=(function, url), name="indoubt-call", daemon=True).start()
+        threading.Thread(target=self._call, args=(function, trial), name="indoubt-call", daemon=True).start()
 
     async def failure(self) -> BaseException | None:
         try:
@@ -103,14 +125,27 @@ class _Call:
                     task.get_loop().call_soon_threadsafe(task.cancel)
         return self._failure
 
-    def _call(self, function: Callable[[str], object], url: str) -> None:
+    def _call(self, function: Callable[[str], object], trial: Trial) -> None:
         try:
-            if inspect.isawaitable(result := function(url)):
+            self._guard_this_thread(trial)
+            if inspect.isawaitable(result := function(trial.url)):
                 asyncio.run(self._await(result))
         except BaseException as failure:
             self._failure = failure
         with suppress(RuntimeError):  # the sweep is over
             self._loop.call_soon_threadsafe(self._over.set)
+
+    def _guard_this_thread(self, trial: Trial) -> None:
+        try:
+            listener = guard.install()
+        except OSError as error:
+            guard.note(trial.surroundings.ledger, "blind", "-", error.strerror or "")
+            return
+
+        async def start_guard() -> None:  # from the harness's thread, or it would be under the filter itself
+            trial.surroundings.start_guard(listener, trial.operation_id)
+
+        asyncio.run_coroutine_threadsafe(start_guard(), self._loop).result()
 
     async def _await(self, result: Awaitable[object]) -> None:
         self._task = asyncio.current_task()

@@ -43,11 +43,21 @@ def message(kind: bytes, body: bytes = b"") -> bytes:
     return _HEADER.pack(kind[0], len(body) + 4) + body
 
 
-GOODBYE = message(b"X")
+GOODBYE, SYNC, FLUSH = message(b"X"), message(b"S"), message(b"H")
 
 
 def query(sql: str) -> Packet:
-    return Packet(message(b"Q", sql.encode() + b"\0"), "execute", sql, messages=b"Q")
+    return Packet(message(b"Q", sql.encode(errors="surrogateescape") + b"\0"), "execute", messages=b"Q")
+
+
+def packet_of(data: bytes, kind: RequestKind = "execute") -> Packet:
+    """For whole messages that the proxy sends of its own accord."""
+    return Packet(data, kind, messages=bytes(each[0] for each in _Messages().feed(data) if each[0] in _ENDED_BY))
+
+
+def without(data: bytes, kinds: bytes) -> bytes:
+    """These whole messages, less those of some types."""
+    return b"".join(each for each in _Messages().feed(data) if each[0] not in kinds)
 
 
 class _Messages:
@@ -78,6 +88,10 @@ class PostgresFraming:
     def from_client(self, data: bytes) -> list[Packet]:
         return self._requests.feed(data, 0 if self._answers.replicating else _COPY_SLICE)
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._answers.in_transaction
+
     def last_words(self) -> list[Packet]:
         return self._requests.last_words()
 
@@ -107,6 +121,7 @@ class _RequestReader:
         self._answered = bytearray()
         self._prepared: list[str] = []
         self._executed: list[str] = []
+        self._executes: list[tuple[int, str]] = []
         self._params: list[str | None] = []
 
     def feed(self, data: bytes, copy_slice: int) -> list[Packet]:
@@ -148,6 +163,7 @@ class _RequestReader:
         elif kind == _EXECUTE:
             portal = body.split(b"\0", 1)[0]
             self._executed.append(self._portals.get(portal, f"FETCH {_text(portal)}"))
+            self._executes.append((len(self._data), self._executed[-1]))
         elif kind == _CALL:
             self._executed.append(f"(call of function {_INT32.unpack_from(body)[0]})")
         elif kind == _COPY_DATA and len(self._copied) < _KEPT_CHARACTERS:
@@ -163,7 +179,7 @@ class _RequestReader:
         elif _ENDS_COPY.intersection(self._answered):
             kind, sql = "copy-data", self._latest_sql
             self._params, self._copied = [_text(self._copied[:_KEPT_CHARACTERS])], b""
-        packet = Packet(bytes(self._data), kind, sql, self._params, bytes(self._answered))
+        packet = Packet(bytes(self._data), kind, sql, self._params, bytes(self._answered), self._executes)
         self._begin()
         return packet
 
@@ -175,7 +191,7 @@ class _AnswerReader:
         self._skipping = False
         self._copying: int | None = None  # the type of the message that began the COPY
         self._copy_error = b""  # it came before the end of the data that it answers
-        self._in_transaction = False
+        self.in_transaction = False
         self.replicating = False
 
     def expect(self, packet: Packet) -> list[Segment]:
@@ -193,7 +209,7 @@ class _AnswerReader:
             run += whole
             kind = whole[0]
             if kind == _READY:
-                self._in_transaction, self._skipping = whole[5:] != b"I", False
+                self.in_transaction, self._skipping = whole[5:] != b"I", False
             if not self._owed:
                 if kind == _ERROR and self._copying:
                     self._skipping, self._copying, self._copy_error = self._copying == _EXECUTE, None, whole
@@ -202,7 +218,7 @@ class _AnswerReader:
             _note_answer(packet, kind, whole)
             if self._ends(owed, packet, kind):
                 self._owed.popleft()
-                packet.answer.in_transaction = self._in_transaction
+                packet.answer.in_transaction = self.in_transaction
                 if last:
                     segments.append(Segment(bytes(run), packet, True))
                     run.clear()
@@ -238,7 +254,7 @@ class _AnswerReader:
                 return
             self._owed.popleft()
             if last:
-                packet.answer.in_transaction = self._in_transaction
+                packet.answer.in_transaction = self.in_transaction
                 yield Segment(b"", packet, True)
 
 

@@ -2,27 +2,36 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from indoubt.recording import Held
-from indoubt.wire.decoder import message, query
-from indoubt.wire.framing import Packet
+from indoubt.wire import splitting
 from indoubt.wire.link import Exchange
 from indoubt.wire.postgres_link import PostgresLink
 
 When = Literal["before", "timeout", "after"]
 Reaction = Literal["die", "send-cancel", "stop-waiting", "outage"]
 Successor = Literal["recovery", "standby", "backup"]
+Above = Literal["kills", "runs-again", "overlaps"]
 
 
 class Scene(Protocol):
     """What a fault needs from whoever planned it."""
 
     async def hold(self, strike: "Strike", exchange: Exchange) -> None:
-        """Return when the held request or reply is to go on."""
+        """Return when the held request, reply or commit is to go on."""
 
+
+@runtime_checkable
+class LosesServers(Protocol):
     async def lose_server(self, successor: Successor) -> None:
         """Return once that has taken over."""
+
+
+@runtime_checkable
+class KillsClients(Protocol):
+    async def kill_client(self) -> None:
+        """Return once it is dead."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,20 @@ class Fault:
     """What takes over, if the server is lost."""
     holds: Held | None = None
     holds_cancel: bool = False
-    runs_again: bool = False
-    """The layer above never hears that the attempt succeeded."""
+    above: Above | None = None
+    """What the layer above the client does. A sweep tries such a fault only where there is one that retries."""
     strikes_calls: bool = False
+    strikes: Literal["requests", "statements", "commits"] = "requests"
+    """Where a sweep tries it. Statements are the requests that the server could fail."""
+
+    @property
+    def runs_again(self) -> bool:
+        return self.above == "runs-again"
+
+    @property
+    def is_scripted(self) -> bool:
+        """Whether a scenario can name it. A scripted caller is no process, and makes one attempt at a time."""
+        return self.above in (None, "runs-again")
 
     @property
     def needs_sql(self) -> bool:
@@ -52,7 +72,7 @@ class Strike:
 
     kind: str
     reset: bool = False
-    sqlstate: str = "XX000"
+    sqlstate: str | None = None
     when: When | None = None
 
     @property
@@ -74,6 +94,7 @@ class Strike:
         """Lose the server, or else only this backend."""
         link = exchange.link
         assert isinstance(link, PostgresLink)
+        assert isinstance(scene, LosesServers)
         await (scene.lose_server(self.fault.successor) if self.fault.successor else link.terminate(exchange))
 
 
@@ -128,12 +149,31 @@ async def _blackhole(strike: Strike, exchange: Exchange, scene: Scene) -> None:
 
 
 async def _error(strike: Strike, exchange: Exchange, scene: Scene) -> None:
-    # The server raises it, so the transaction really aborts. The recording keeps the SQL that the client sent.
-    if exchange.packet.kind == "copy-data":  # in the middle of a COPY the server takes no query
-        exchange.packet = Packet(message(b"f", b"the request failed\0"), "copy-data", messages=b"f")
-    else:
-        exchange.packet = query(f"DO $$BEGIN RAISE 'the request failed' USING ERRCODE = '{strike.sqlstate}'; END$$")
-    await exchange.link.deliver(exchange)
+    await splitting.fail(exchange, strike.sqlstate)
+
+
+async def _late_commit(strike: Strike, exchange: Exchange, scene: Scene) -> None:
+    async def cut_and_hold() -> None:
+        _cut(strike, exchange)
+        await scene.hold(strike, exchange)
+
+    await splitting.hold_commit(exchange, cut_and_hold)
+
+
+async def _overlap(strike: Strike, exchange: Exchange, scene: Scene) -> None:
+    await splitting.hold_commit(exchange, lambda: scene.hold(strike, exchange))
+
+
+async def _kill_before(strike: Strike, exchange: Exchange, scene: Scene) -> None:
+    assert isinstance(scene, KillsClients)
+    await scene.kill_client()
+    exchange.link.cut_client()
+    exchange.link.hang_up()
+
+
+async def _kill_after(strike: Strike, exchange: Exchange, scene: Scene) -> None:
+    await _finish_unheard(exchange)
+    await _kill_before(strike, exchange, scene)
 
 
 async def _outage(strike: Strike, exchange: Exchange, scene: Scene) -> None:
@@ -165,9 +205,28 @@ FAULTS = {
         "the reply is held past the timeout", _slow_reply, "stop-waiting", holds="reply", strikes_calls=True
     ),
     "redeliver": Fault(
-        "the attempt succeeds, the layer above never hears, and the intent is run again", runs_again=True
+        "the attempt succeeds, the layer above never hears, and the intent is run again", above="runs-again"
     ),
-    "error": Fault("the server answers the request with an error", _error),
+    "late-commit": Fault(
+        "the server has run the statement, its commit is held, and the client is cut",
+        _late_commit,
+        holds="commit",
+        strikes="commits",
+    ),
+    "overlap": Fault(
+        "a second copy starts while the first one's commit is held",
+        _overlap,
+        holds="commit",
+        above="overlaps",
+        strikes="commits",
+    ),
+    "kill-before": Fault(
+        "it is killed just before a commit, and run again", _kill_before, above="kills", strikes="commits"
+    ),
+    "kill-after": Fault(
+        "it is killed just after a commit, and run again", _kill_after, above="kills", strikes="commits"
+    ),
+    "error": Fault("the server answers the request with an error", _error, strikes="statements"),
     "terminate": Fault("the backend is terminated", _outage, when="before"),
     "crash": Fault("the server crashes and recovers", _outage, when="after", successor="recovery"),
     "failover": Fault("a standby is promoted", _outage, when="after", successor="standby"),
@@ -177,10 +236,16 @@ FAULTS = {
 SWEPT = {
     "drop-reply": Strike("drop-reply"),
     "drop-reply-reset": Strike("drop-reply", reset=True),
+    "drop-request": Strike("drop-request"),
+    "redeliver": Strike("redeliver"),
+    "kill": Strike("kill-after"),
+    "kill-before": Strike("kill-before"),
+    "error": Strike("error"),
     "late-request": Strike("late-request"),
+    "late-commit": Strike("late-commit"),
+    "overlap": Strike("overlap"),
     "slow-reply": Strike("slow-reply"),
     "slow-request": Strike("slow-request"),
-    "drop-request": Strike("drop-request"),
 }
 """What a sweep tries, by the name in its points. The plainest come first."""
-QUICK = ("drop-reply", "drop-reply-reset", "late-request")
+QUICK = ("drop-reply", "drop-reply-reset", "drop-request", "redeliver", "late-request", "late-commit")

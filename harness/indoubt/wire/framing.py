@@ -21,6 +21,8 @@ class Packet:
     params: list[str | None] = field(default_factory=list)
     messages: bytes = b""
     """The type of each message in it that the server answers."""
+    executes: list[tuple[int, str]] = field(default_factory=list)
+    """In the extended protocol, where in the data each Execute ends, and the SQL that it runs."""
     answer: Reply = field(default_factory=Reply)
 
 

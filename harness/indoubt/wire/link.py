@@ -71,6 +71,7 @@ class Link:
         self._unanswered: dict[Packet, Exchange] = {}
         self._withholding_from: Packet | None = None
         self._withheld: list[tuple[bytes, Exchange | None]] | None = None
+        self._asked: dict[Packet, bytearray] = {}
         self._server_closed = False
         self._server_gone = asyncio.Event()
 
@@ -99,6 +100,14 @@ class Link:
         self._expect(exchange)
         await self._server.drain()
 
+    async def ask(self, packet: Packet) -> bytes:
+        """Sends a packet of the proxy's own, and returns its answer, which the client never sees."""
+        self._asked[packet] = bytearray()
+        own = Exchange(self, packet, Request(connection=self.number, sql=""), index=-1)
+        await Link.deliver(self, own)
+        await own.over.wait()
+        return bytes(self._asked.pop(packet))
+
     def withhold_reply(self, exchange: Exchange) -> None:
         """Keep back the answer to this request and all that follows it. Earlier answers still pass."""
         self._withholding_from = exchange.packet
@@ -125,7 +134,7 @@ class Link:
     def is_busy(self) -> bool:
         return bool(self._unanswered)
 
-    async def _drained(self) -> None:
+    async def drained(self) -> None:
         """Wait until the server has answered all that it has been given."""
         while self._unanswered:
             await next(iter(self._unanswered.values())).over.wait()
@@ -134,7 +143,7 @@ class Link:
         """For a client that will never speak again but has left its socket open."""
 
         async def end() -> None:
-            await self._drained()
+            await self.drained()
             for packet in self._framing.last_words():
                 await self._step_for(packet)()
             self.cut_client()
@@ -204,6 +213,9 @@ class Link:
             finished.request.answer = finished.packet.answer
             finished.request.finished = self.tap.now()
             finished.over.set()
+        if segment.packet and segment.packet in self._asked:
+            self._asked[segment.packet] += segment.data
+            return
         if self._withheld is None and segment.packet and segment.packet is self._withholding_from:
             self._withheld = []
         if self._withheld is None:

@@ -17,7 +17,8 @@ _LATEST_SILENCE = 0.6  # seconds; the first keepalive probe can come after one
 
 class PostgresLink(Link):
     def __init__(self, client: Stream, server: Stream, tap: Tap, plan: Plan, upstream: Upstream, pid: int) -> None:
-        super().__init__(client, server, PostgresFraming(), tap, plan)
+        self._protocol = PostgresFraming()
+        super().__init__(client, server, self._protocol, tap, plan)
         self.upstream = upstream
         self.pid = pid
         self.client_port = 0
@@ -32,8 +33,27 @@ class PostgresLink(Link):
         self._said_goodbye = False
         self._silent = False
 
-    async def deliver(self, exchange: Exchange) -> None:
+    @property
+    def in_transaction(self) -> bool:
+        return self._protocol.in_transaction
+
+    async def mark(self, exchange: Exchange) -> None:
+        """What the backend commits from here on is this request's doing."""
         await self.upstream.fence(self.pid, exchange.index)
+
+    def answer(self, exchange: Exchange, data: bytes) -> None:
+        """In place of delivering a request that went to the server in parts: these are the answers to them."""
+        exchange.request.delivered = self.tap.now()
+        exchange.delivered.set()
+        self._unanswered[exchange.packet] = exchange
+        framing = PostgresFraming()
+        for segment in (*framing.expect(exchange.packet), *framing.from_server(data)):
+            self._relay(segment)
+        self._unanswered.pop(exchange.packet, None)  # it is still there only if the server has gone
+        exchange.over.set()
+
+    async def deliver(self, exchange: Exchange) -> None:
+        await self.mark(exchange)
         held_cancel, self._held_cancel = self._held_cancel, None
         await super().deliver(exchange)
         if on_blocked := self.on_blocked:

@@ -38,7 +38,7 @@ def _named(what: str, names: Any) -> Any:
 
 
 CallerName = Annotated[str, WithJsonSchema({"enum": [ANY_CALLER], "type": "string"})]
-FaultName = Annotated[str, _named("fault", FAULTS)]
+FaultName = Annotated[str, _named("fault", [name for name, fault in FAULTS.items() if fault.is_scripted])]
 Place = Annotated[
     int | str, PlainValidator(_place), WithJsonSchema({"anyOf": [{"type": "integer"}, {"enum": list(_PLACES)}]})
 ]
