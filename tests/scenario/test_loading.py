@@ -7,10 +7,10 @@ import jsonschema
 import pytest
 import yaml
 
-from indoubt import bundled
+from indoubt import bundled, inputs
+from indoubt.bench import cases
 from indoubt.bench.cases import load_cases
-from indoubt.bench.scenario import cases
-from indoubt.bench.scenario.model import json_schema
+from indoubt.bench.loader import json_schema
 from indoubt.errors import BadInput
 from support import live
 from support.playing import outcomes, play
@@ -39,7 +39,7 @@ def load(folder, text=CLEAN, name="credit.yaml", encode=str.encode, **options):
 
 def played_form(loaded):
     [case] = loaded
-    return case.id, case.file.scenario, case.settings, [script.text for script in case.file.setup.scripts]
+    return case.id, case.file.scenario, case.settings, case.file.setup.identity
 
 
 @pytest.mark.parametrize(
