@@ -1,6 +1,7 @@
 """Plays scenarios given as text on a real server."""
 
 import asyncio
+import json
 import textwrap
 
 from indoubt.bench.cases import load_cases
@@ -40,3 +41,14 @@ def play(folder, backend="embedded", **scenarios):
 def outcomes(recording):
     assert recording.status == "played", recording.reason
     return {name: truth.outcome for name, truth in judge(recording).items()}
+
+
+def one_write(setup, sql, faults=("drop-reply",), keys=None, **intent):
+    """The text of a scenario whose one intent is called `it`. `keys` are further keys of the scenario."""
+    intents = {"it": {"sql": sql, "faults": list(faults), **intent}}
+    return json.dumps({"title": "t", "setup": setup, "configs": ["default"], "intents": intents} | (keys or {}))
+
+
+def play_each(folder, scenarios):
+    """Recordings by scenario name, for scenarios of one case each."""
+    return {id.partition("/")[0]: recording for id, recording in play(folder, **scenarios).items()}

@@ -1,63 +1,11 @@
 """The outcome table, on short literal histories."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from indoubt.errors import CouldNotJudge
-from indoubt.recording import FORMAT, Change, Intent, Recording, Reference, Table, Transaction
-from indoubt.truth.judge import judge
-
-NOW, THEN = 1_800_000_000.0, 1_700_000_000.0
-TABLES = {"accounts": Table(key=["id"]), "jobs": Table(key=["id"]), "ledger": Table(key=["id"], generated=["id"])}
-
-
-def stamp(seconds):
-    return datetime.fromtimestamp(seconds, UTC).isoformat(" ")
-
-
-def update(table, before, after, id="1"):
-    return Change(table=table, op="update", old={"id": id, **before}, new={"id": id, **after})
-
-
-def credit(balance, id="1"):
-    return update("accounts", {"balance": str(balance)}, {"balance": str(balance + 100)}, id)
-
-
-def status(before, after):
-    return update("jobs", {"status": before}, {"status": after})
-
-
-def entry(id, **values):
-    return Change(table="ledger", op="insert", new={"id": str(id), "amount": "100", **values})
-
-
-def removed(inserted):
-    return Change(table=inserted.table, op="delete", old=inserted.new)
-
-
-def by(attempt, *changes, intent="it", **fields):
-    return Transaction(changes=list(changes), connection=1, intent=intent, attempt=attempt, **fields)
-
-
-def truth(intended, *transactions, reported="done", claims=None, others=None, **fields):
-    recording = Recording(
-        format=FORMAT,
-        id="a/b/c",
-        started=NOW,
-        seconds=5,
-        intents=[Intent(name="it", reported=reported, claims=claims)],
-        transactions=list(transactions),
-        tables=TABLES,
-        reference=Reference(started=THEN, seconds=5, changes={"it": intended, **(others or {})}),
-        **fields,
-    )
-    return judge(recording)["it"]
-
-
-def outcome(*arguments, **fields):
-    return truth(*arguments, **fields).outcome
-
+from indoubt.recording import Change
+from indoubt.truth.judge import MANY_CLEAN_RUNS
+from support.changes import by, credit, entry, outcome, removed, status, truth, update
 
 BOTH = [credit(500), entry(1)]
 
@@ -110,11 +58,12 @@ def test_a_duplicate_on_one_row_shows_though_the_total_is_right():
 
 def test_the_same_new_row_twice_shows_though_the_total_is_right():
     intended = [entry(1, what="fee"), entry(2, what="tax")]
-    assert outcome(intended, by(1, entry(1, what="fee")), by(2, entry(2, what="fee"))) == "duplicate"
-    assert outcome(intended, by(1, entry(1, what="fee")), by(2, entry(3, what="tax"))) == "once"
+    gap = {"later": [entry(102, what="fee"), entry(103, what="tax")]}
+    assert outcome(intended, by(1, entry(1, what="fee")), by(2, entry(2, what="fee")), **gap) == "duplicate"
+    assert outcome(intended, by(1, entry(1, what="fee")), by(2, entry(3, what="tax")), **gap) == "once"
 
 
-def test_claims_override_the_reference_run():
+def test_claims_override_the_clean_runs():
     everyone = [credit(500), credit(500, id="2")]
     assert outcome(everyone, by(1, *everyone), claims={"accounts": {"update": 1}}) == "misreported"
     assert outcome([], by(1, credit(500)), claims={"accounts": {"update": 1}}) == "once"
@@ -125,10 +74,6 @@ def test_a_destroyed_commit_is_not_an_effect():
     assert (found.outcome, found.destroyed) == ("lost", 1)
 
 
-def test_another_intents_commit_is_not_an_effect():
-    assert outcome([credit(500)], by(1, credit(500)), by(1, credit(600), intent="other")) == "once"
-
-
 def test_a_row_that_ends_as_intended_counts_however_many_steps_it_took():
     intended = [status("new", "running"), status("running", "done")]
     again = by(2, status("done", "running"), status("running", "done"))
@@ -136,20 +81,8 @@ def test_a_row_that_ends_as_intended_counts_however_many_steps_it_took():
     assert outcome(intended, by(1, status("new", "done"))) == "once"
 
 
-def test_but_not_if_another_intent_touched_it():
-    meddling = by(1, status("done", "new"), intent="other")
-    assert outcome([status("new", "done")], by(1, status("new", "done")), meddling, by(2, status("new", "done"))) == (
-        "duplicate"
-    )
-
-
-def test_nor_if_it_started_elsewhere():
-    # The intent before it was lost, and this one's double ends on the same balance.
-    assert outcome([credit(600)], by(1, credit(500)), by(2, credit(600))) == "duplicate"
-
-
 def test_a_row_that_was_made_and_removed_again_is_no_effect():
-    assert outcome([entry(1)], by(1, entry(1)), by(2, removed(entry(1)), entry(2))) == "once"
+    assert outcome([entry(1)], by(1, entry(1)), by(2, removed(entry(1)), entry(2)), later=[entry(102)]) == "once"
 
 
 def test_a_row_that_was_put_back_is_no_effect():
@@ -157,39 +90,11 @@ def test_a_row_that_was_put_back_is_no_effect():
     assert outcome([credit(500)], detour, by(2, credit(500))) == "once"
 
 
-@pytest.mark.parametrize(
-    "now",
-    [stamp(NOW + 2), stamp(NOW + 2)[:19], f"{NOW + 2:.0f}", f"{NOW + 2:.0f}123", stamp(NOW + 3602)[:19]],
-    ids=["timestamptz", "timestamp", "epoch", "milliseconds", "local time"],
-)
-def test_stamping_the_current_time_does_not_count(now):
-    touched = update("jobs", {"seen": None}, {"seen": now})
-    assert outcome([credit(500)], by(1, credit(500)), by(2, touched), utc_offset=3600) == "once"
-
-
-def test_moving_an_expiry_date_counts():
-    def extend(start, day):
-        return update("jobs", {"expires": stamp(start + day * 86400)}, {"expires": stamp(start + (day + 1) * 86400)})
-
-    assert outcome([extend(THEN, 1)], by(1, extend(NOW, 1)), by(2, extend(NOW, 2))) == "duplicate"
-
-
 def test_an_update_that_changes_nothing_does_not_count():
     assert outcome([credit(500)], by(1, credit(500)), by(2, status("new", "new"))) == "once"
 
 
-def test_uuids_and_stamps_do_not_keep_rows_from_ending_alike():
-    def work(id, token, at):
-        made = entry(id, ref=token, at=stamp(at), state="new")
-        return made, Change(table="ledger", op="update", old=made.new, new=made.new | {"state": "done"})
-
-    made, done = work(7, "f47ac10b-58cc-4372-a567-0e02b2c3d479", NOW)
-    undone = Change(table="ledger", op="update", old=done.new, new=done.old)
-    intended = list(work(1, "16fd2706-8baf-433b-82eb-8c7fada847da", THEN))
-    assert outcome(intended, by(1, made, done), by(2, undone, done)) == "once"
-
-
-@pytest.mark.parametrize("ignore", [["ledger", "jobs.hits"], ["public.ledger", "public.jobs.hits"]])
+@pytest.mark.parametrize("ignore", [["ledger", "jobs.hits"], ["public.ledger", "public.jobs.hits"], ["l*", "*.hit*"]])
 def test_what_is_ignored_does_not_count(ignore):
     noise = by(2, entry(2), update("jobs", {"hits": "1"}, {"hits": "2"}))
     assert outcome(BOTH, by(1, *BOTH), noise) == "duplicate"
@@ -205,8 +110,9 @@ def test_rows_with_no_key_are_followed_by_their_values():
 
 
 def test_emptying_and_refilling_a_table_twice_is_harmless():
-    refill = [Change(table="ledger", op="truncate"), entry(1)]
-    assert outcome(refill, by(1, *refill), by(2, refill[0], entry(2))) == "once"
+    truncate = Change(table="ledger", op="truncate")
+    again = by(2, removed(entry(1), implied=True), truncate, entry(2))
+    assert outcome([truncate, entry(1)], by(1, truncate, entry(1)), again, later=[truncate, entry(102)]) == "once"
 
 
 def test_dropping_a_table_that_was_not_claimed_is_misreported():
@@ -219,3 +125,85 @@ def test_a_repeated_alter_is_refused_by_name():
     assert outcome([alter], by(1, alter)) == "once"
     with pytest.raises(CouldNotJudge, match="ledger was altered again"):
         truth([alter], by(1, alter), by(2, alter))
+
+
+def test_one_commit_of_a_wrong_value_is_misreported():
+    assert outcome([credit(500)], by(2, credit(500, amount=200))) == "misreported"
+
+
+def test_a_retried_upsert_that_adds_is_a_duplicate():
+    first = Change(table="accounts", op="insert", new={"id": "1", "balance": "100"})
+    found = truth([first], by(1, first), by(2, credit(100)))
+    assert (found.outcome, found.applied, found.excess) == ("duplicate", 2, {1})
+
+
+def test_a_write_that_a_retry_undoes_is_a_duplicate_unless_the_caller_owns_up():
+    toggled = by(1, status("off", "on")), by(2, status("on", "off"))
+    assert outcome([status("off", "on")], *toggled) == "duplicate"
+    assert outcome([status("off", "on")], *toggled, reported="failed") == "none"
+    assert outcome([entry(1)], by(1, entry(1)), by(2, removed(entry(1)))) == "duplicate"
+
+
+def test_a_row_that_is_deleted_and_inserted_again_is_the_same_row():
+    row = Change(table="jobs", op="insert", new={"id": "1", "status": "new"})
+    done = Change(table="jobs", op="insert", new={"id": "1", "status": "done"})
+    assert outcome([status("new", "done")], by(1, removed(row), done)) == "once"
+
+
+def test_a_serial_number_that_is_given_out_again_names_another_row():
+    old = entry(1, amount="7")
+    assert outcome([removed(old), entry(1)], by(1, removed(old), entry(2)), later=[removed(old), entry(102)]) == "once"
+
+
+def test_a_row_that_takes_the_key_of_another_is_not_mistaken_for_it():
+    def shift(name):
+        rows = [
+            ({"id": "1", "name": "a"}, {"id": "2", "name": name}),
+            ({"id": "2", "name": "b"}, {"id": "3", "name": "b"}),
+        ]
+        return [Change(table="jobs", op="update", old=old, new=new) for old, new in rows]
+
+    assert outcome(shift("x"), by(1, *shift("y"))) == "misreported"
+    assert outcome(shift("x"), by(1, *reversed(shift("x")))) == "once"
+
+
+def test_a_retry_that_deletes_another_row_is_a_duplicate():
+    assert outcome([removed(entry(1))], by(1, removed(entry(1))), by(2, removed(entry(2)))) == "duplicate"
+
+
+def test_rows_that_are_picked_by_chance_are_counted():
+    first, other, third = (status("free", "taken", id) for id in "123")
+    assert outcome([first], by(1, third), later=[other]) == "once"
+    assert outcome([first], by(1, third), by(2, first), later=[other]) == "duplicate"
+
+
+def test_clean_runs_that_write_other_numbers_of_rows_are_refused():
+    with pytest.raises(CouldNotJudge, match="ledger: 1 new row, then 2"):
+        truth([entry(1)], by(1, entry(1)), later=[entry(102), entry(103)])
+
+
+def test_empty_claims_mean_nothing():
+    assert outcome([credit(500)], claims={}) == "once"
+    assert outcome([credit(500)], by(1, credit(500)), claims={}) == "misreported"
+
+
+def test_a_claim_to_truncate_covers_the_rows_and_a_claim_to_delete_them_covers_the_truncate():
+    emptied = [removed(entry(1), implied=True), removed(entry(2), implied=True), Change(table="ledger", op="truncate")]
+    claims = [{"truncate": 1}, {"delete": 2}, {"delete": 1}]
+    found = [outcome(emptied, by(1, *emptied), claims={"ledger": each}) for each in claims]
+    assert found == ["once", "once", "misreported"]
+
+
+def test_only_what_is_watched_counts():
+    noise = by(2, entry(2), update("accounts", {"balance": "600", "n": "1"}, {"balance": "600", "n": "2"}))
+    assert outcome(BOTH, by(1, *BOTH), noise, watch=["accounts.balance"]) == "once"
+    assert outcome(BOTH, by(1, *BOTH), noise, watch=["ledger"]) == "duplicate"
+
+
+def test_a_difference_that_could_be_chance_asks_for_many_clean_runs():
+    def needed(*transactions):
+        return truth([credit(500)], *transactions).clean_runs_needed
+
+    assert needed(by(1, credit(500))) == needed() == 1
+    assert needed(by(1, credit(500)), by(2, credit(600))) == 2
+    assert needed(by(1, credit(500, amount=7))) == MANY_CLEAN_RUNS

@@ -1,4 +1,7 @@
-"""A scenario's clean run: its intents one after another with no faults, under `default` and `no-retry`."""
+"""A scenario's clean run: its intents one after another with no faults, under `no-retry`.
+
+Of a case's config it has only the settings that say what values are written, so no timer can cut it short.
+"""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -13,6 +16,8 @@ from indoubt.recording import DDL, Recording
 from indoubt.truth.histories import Histories
 from indoubt.truth.scope import Scope, unknown_name
 
+_SHAPE_VALUES = ("timezone", "datestyle", "intervalstyle", "search_path", "lc_", "extra_float_digits", "bytea_output")
+
 
 def clean_case(case: Case) -> Case:
     scenario = case.file.scenario
@@ -22,11 +27,19 @@ def clean_case(case: Case) -> Case:
         "standby": [],
         "lookups": "authority",
     }
-    return Case(replace(case.file, scenario=scenario.model_copy(update=plain)), "no-retry", "default", {}, case.seed)
+    file = replace(case.file, scenario=scenario.model_copy(update=plain))
+    return Case(file, "no-retry", "default", dict(value_settings(case)), case.seed)
+
+
+def value_settings(case: Case) -> frozenset[tuple[str, str]]:
+    """A name with a dot is the application's own."""
+    return frozenset(
+        pair for pair in case.settings.items() if pair[0].lower().startswith(_SHAPE_VALUES) or "." in pair[0]
+    )
 
 
 def clean_identity(file: ScenarioFile) -> Hashable:
-    """Equal for scenarios that can share their clean runs."""
+    """Equal for scenarios whose cases can share their clean runs, given the same `value_settings`."""
     scenario = file.scenario
     intents = [(name, intent.sql, intent.claims) for name, intent in scenario.intents.items()]
     played = intents, scenario.client, scenario.listen, scenario.ignore, scenario.probes, scenario.deadline

@@ -41,7 +41,7 @@ async def play_all(
     alike: dict[Hashable, list[Case]] = defaultdict(list)
     # A live checker must not be able to tell a case by its place in the order.
     for case in SystemRandom().sample(cases, len(cases)) if observers else cases:
-        alike[identities[case.file.name]].append(case)
+        alike[identities[case.file.name], reference.value_settings(case)].append(case)
     groups = [same[at : at + _LARGEST_GROUP] for same in alike.values() for at in range(0, len(same), _LARGEST_GROUP)]
     if not observers:
         groups.sort(key=_place)
@@ -133,6 +133,10 @@ class _Group:
             outcomes = [[truth.outcome for truth in judge(each).values()] for each in (recording, again)]
             if again.status == "played" and outcomes[0] == outcomes[1]:
                 return recording
+        first = recording.references[0]
+        if again.status == "played" and recording.started < first.started + first.seconds:
+            # A coarse clock may have ticked between this run and all the clean runs. The replay lies among them.
+            return await self._confirmed(case, again)
         cause = "a value differed from the clean runs' once and not when it was played again. Ignore what is random"
         return _not_played(case, CouldNotJudge(cause))
 

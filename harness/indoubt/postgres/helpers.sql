@@ -34,6 +34,13 @@ BEGIN
     END LOOP;
 END $$;
 
+-- A further clean run has its sequences moved on, which shows what depends on them.
+CREATE FUNCTION indoubt.move_sequence(sequence oid, steps int) RETURNS void LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    PERFORM nextval(sequence) FROM generate_series(1, steps);
+EXCEPTION WHEN sequence_generator_limit_exceeded THEN
+END $$;
+
 -- The change log shows DDL as an empty transaction, so each command announces itself in it: `drop OID NAME`.
 CREATE FUNCTION indoubt.announce_ddl() RETURNS event_trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog AS $$
@@ -59,6 +66,8 @@ BEGIN
               UNION ALL SELECT FROM pg_constraint WHERE conrelid = objid AND age(xmin) <= 0
           ))
     ) AS commands (announcement);
+    PERFORM indoubt.move_sequence(objid, current_setting('indoubt.move_sequences', true)::int)
+    FROM pg_event_trigger_ddl_commands() WHERE command_tag = 'CREATE SEQUENCE';
     PERFORM indoubt.watch_tables();
 END $$;
 

@@ -25,13 +25,10 @@ REPLAYS = 3
 DOCKER_ROOM = 32
 
 _ONE_NODE = Layout()
+# The setting is for the sequences that the run itself makes.
 _MOVE_SEQUENCES = """
-DO $$DECLARE each oid; BEGIN
-    FOR each IN SELECT seqrelid FROM pg_sequence LOOP
-        BEGIN PERFORM nextval(each) FROM generate_series(1, {}); EXCEPTION WHEN sequence_generator_limit_exceeded THEN
-        END;
-    END LOOP;
-END$$
+SELECT indoubt.move_sequence(seqrelid, {0}) FROM pg_sequence;
+DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET indoubt.move_sequences = {0}', current_database()); END$$
 """
 
 T = TypeVar("T")

@@ -1,13 +1,14 @@
 """How rows end in the clean runs: each row lined up with itself in the other clean runs, which shows what varies."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import Reference, Table
 from indoubt.text import count
-from indoubt.truth.cells import Cells, Path, cells_of
+from indoubt.truth.cells import Cells, cells_of
+from indoubt.truth.chance import Chance
 from indoubt.truth.histories import Histories, RowHistory
 from indoubt.truth.scope import Scope
 
@@ -30,8 +31,7 @@ class CleanEnds:
 
     def table(self, intent: str | None, name: str) -> "CleanTable":
         if (intent, name) not in self._of:
-            rows = [run.by_intent.get(intent, {}).get(name, []) for run in self.runs]
-            self._of[intent, name] = CleanTable(name, self.tables.get(name, Table()), rows, self.serials_unmeasured)
+            self._of[intent, name] = CleanTable(self, intent, name)
         return self._of[intent, name]
 
     def require_agreement(self) -> None:
@@ -44,10 +44,12 @@ class CleanEnds:
 class CleanTable:
     """What one intent does to one table."""
 
-    def __init__(self, name: str, table: Table, runs: Sequence[list[RowHistory]], serials_unmeasured: bool) -> None:
-        self.name, self.table = name, table
+    def __init__(self, ends: CleanEnds, intent: str | None, name: str) -> None:
+        runs = [run.by_intent.get(intent, {}).get(name, []) for run in ends.runs]
+        self.name, self.table = name, ends.tables.get(name, Table())
         self.first = runs[0]
-        self.unmeasured: Collection[str] = table.generated if serials_unmeasured else ()
+        self.unmeasured: Collection[str] = self.table.generated if ends.serials_unmeasured else ()
+        self._runs = ends.runs
         self._made = [[row for row in run if row.identity is None and row.end is not None] for run in runs]
         self._found = [{row.identity: row for row in run if row.identity is not None} for run in runs]
         for noun, each_run in (("new row", self._made), ("changed row", self._found)):
@@ -58,7 +60,7 @@ class CleanTable:
                     "Make it repeatable, or ignore what varies"
                 )
         self.picks_rows_by_chance = any(found.keys() != self._found[0].keys() for found in self._found)
-        self._chance_values: dict[str, dict[Path, set[str | None]]] = {}
+        self._chances: dict[str, Chance] = {}
 
     @cached_property
     def existing(self) -> dict[Hashable, CleanRow]:
@@ -102,35 +104,21 @@ class CleanTable:
                     for path, cell in first.items()
                     if all(path in other and other[path] == cell for other in others)
                     and path[0] not in self.unmeasured
-                    and cell not in self.chance_values(str(path[0]), path[1:])
+                    and cell not in self.chance(str(path[0])).values(path[1:])
                 }
             )
         return steady
 
-    def chance_values(self, column: str, path: Path) -> Collection[str | None]:
-        """The values that this cell takes in the rows where it varies.
-
-        Among many rows, some agree on a value with few choices in any number of clean runs.
-        """
-        if column not in self._chance_values:
-            taken = self._chance_values.setdefault(column, defaultdict(set))
-            for place, values in self._varying(column):
-                taken[_any_position(place)] |= values
-        return self._chance_values[column].get(_any_position(path), ())
+    def chance(self, column: str) -> Chance:
+        if column not in self._chances:
+            rows = (
+                ((row[0].start or {}).get(column), tuple([(each.end or {}).get(column) for each in row]))
+                for row in (*self.existing.values(), *self.new)
+            )
+            self._chances[column] = Chance(rows, self._runs)
+        return self._chances[column]
 
     def varying_columns(self) -> list[str]:
         rows = (*self.existing.values(), *self.new)
         differing = ((first.end or {}).items() ^ (each.end or {}).items() for first, *others in rows for each in others)
         return sorted({column for cells in differing for column, _ in cells})
-
-    def _varying(self, column: str) -> Iterator[tuple[Path, set[str | None]]]:
-        rows = (*self.existing.values(), *self.new)
-        for ends in {frozenset((each.end or {}).get(column) for each in row) for row in rows}:
-            first, *others = (cells_of(end, False) for end in ends)
-            for path in first if others else ():
-                if len(values := {cells.get(path) for cells in (first, *others)}) > 1:
-                    yield path, values
-
-
-def _any_position(path: Path) -> Path:
-    return tuple(0 if isinstance(step, int) else step for step in path)

@@ -5,16 +5,16 @@ about, from the edits that were made in that place: too many, too few, or as man
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import Row
-from indoubt.truth.cells import Length, Path, cells_of
+from indoubt.truth.cells import Path
 from indoubt.truth.clean import CleanEnds, CleanRow, CleanTable
 from indoubt.truth.histories import OBJECT, Author, Histories, RowHistory
-from indoubt.truth.variation import Sample, ends_alike, is_amount
+from indoubt.truth.variation import Mismatch, mismatches
 
 How = Literal["repeated", "undone", "behind", "wrong"]
 """`undone` is repeated, so that the row is back at its start."""
@@ -38,13 +38,6 @@ class Difference(NamedTuple):
     now: str | None = None
 
 
-class _Mismatch(NamedTuple):
-    path: Path
-    clean: str | None
-    now: str | None
-    is_amount: bool
-
-
 class TableDiff:
     """`shared` are the identities of the rows that another intent writes too. None among them stands for new rows."""
 
@@ -58,7 +51,7 @@ class TableDiff:
         self.is_counted = bool(shared) or clean.picks_rows_by_chance
         """Whether some rows have no counterpart in the clean runs whose values would mean anything."""
         self._intent, self._run, self._ends, self._clean = intent, run, ends, clean
-        self._known: dict[Hashable, list[_Mismatch]] = {}
+        self._known: dict[Hashable, list[Mismatch]] = {}
         self._in_the_table: How | None = None
         self._compare_existing(shared)
         new = [row for row in self.rows if row.identity is None]
@@ -175,9 +168,9 @@ class TableDiff:
         self._count(row)
         self.differences.append(Difference(row.table, "extra", how, by_chance, row, (), self._new_rows))
 
-    def _settle(self, row: RowHistory, clean: CleanRow, mismatches: list[_Mismatch]) -> None:
-        self._count(row if mismatches else clean[0])
-        for path, meant, now, amount in mismatches:
+    def _settle(self, row: RowHistory, clean: CleanRow, found: list[Mismatch]) -> None:
+        self._count(row if found else clean[0])
+        for path, meant, now, amount in found:
             how = self.how(_changers(row, str(path[0])), _changers(clean[0], str(path[0])))
             in_another_row = not clean[0].edits or (row.identity is None and how == "wrong")
             if in_another_row and self._how_in_the_table() == "repeated":
@@ -187,30 +180,21 @@ class TableDiff:
                 Difference(row.table, "cell", _or_undone(how, row), not is_certain, row, path, meant, now)
             )
 
-    def _mismatches(self, row: RowHistory, clean: CleanRow) -> list[_Mismatch]:
+    def _mismatches(self, row: RowHistory, clean: CleanRow) -> list[Mismatch]:
         found = []
         end, meant = row.end or {}, clean[0].end or {}
         for column in end if len(end) >= len(meant) else meant:
             if end.get(column) != meant.get(column) and column not in self._clean.unmeasured:
                 traces = (row.trace(column), *[each.trace(column) for each in clean])
-                if (column, traces) not in self._known:  # one statement stamps all its rows alike
-                    self._known[column, traces] = list(self._in_a_column(column, traces))
-                found += self._known[column, traces]
+                if (key := (column, traces, bool(row.intents))) not in self._known:  # a statement stamps its rows alike
+                    self._known[key] = self._in_a_column(*key)
+                found += self._known[key]
         return found
 
-    def _in_a_column(self, column: str, traces: Sequence[Sequence[str | None]]) -> Iterator[_Mismatch]:
-        is_number = column in self._clean.table.numbers
-        split = [[cells_of(value, is_number) for value in trace] for trace in traces]
-        runs = (self._run, *self._ends.runs)
-        lacking: set[Path] = set()
-        for path in split[1][-1]:
-            if path[:-1] in lacking:
-                lacking.add(path)
-            elif all(path in trace[-1] for trace in split[2:]):
-                cell, *cleans = (Sample([c.get(path) for c in t], run) for t, run in zip(split, runs, strict=True))
-                if not ends_alike(cell, cleans, self._clean.chance_values(column, path)):
-                    yield _Mismatch((column, *path), cleans[0].end, cell.end, is_amount(cell))
-                    lacking |= {path} if isinstance(cleans[0].end, Length) else set()
+    def _in_a_column(self, column: str, traces: Sequence[Sequence[str | None]], is_written: bool) -> list[Mismatch]:
+        runs, is_number = (self._run, *self._ends.runs), column in self._clean.table.numbers
+        found = mismatches(traces, runs, self._clean.chance(column), is_number, is_written)
+        return [each._replace(path=(column, *each.path)) for each in found]
 
 
 def _changers(row: RowHistory, column: str) -> list[Author]:

@@ -64,6 +64,8 @@ class Histories:
         # A list for each key, because a table with no key can hold equal rows.
         self._present: dict[tuple[str, Hashable], list[RowHistory]] = defaultdict(list)
         self._gone: dict[tuple[str, Hashable], list[RowHistory]] = defaultdict(list)
+        self._moved: dict[RowHistory, Row] = {}
+        """The rows whose keys have changed, each as it now is."""
         self._met = Counter[tuple[str, Hashable]]()
         self._objects: dict[str, RowHistory] = {}
         for index, commit in enumerate(run.transactions):
@@ -113,6 +115,10 @@ class Histories:
         table, row = self._tables.get(change.table, _NO_KEY), change.old or change.new or {}
         place = _place(change.table, table, row)
         earlier = (self._gone if change.old is None else self._present).get(place)
+        if earlier and change.old is not None and earlier[-1] in self._moved:
+            # Under a deferred constraint a row can take the key of another, which then moves on.
+            earlier.sort(key=lambda each: self._is(each, row))
+            earlier = earlier if self._is(earlier[-1], row) else None
         # A sequence may hand out a deleted row's number in one run and not in the next.
         is_another = change.old is None and not set(table.generated).isdisjoint(table.key)
         if earlier and not (is_another and earlier[-1].whole != row):
@@ -124,8 +130,13 @@ class Histories:
         if change.new is None:
             self._gone[place].append(history)
         else:
-            self._present[_place(change.table, table, change.new)].append(history)
+            self._present[to := _place(change.table, table, change.new)].append(history)
+            if table.key and (to != place or history in self._moved):
+                self._moved[history] = change.new
         return history
+
+    def _is(self, history: RowHistory, row: Row) -> bool:
+        return all(row.get(column, value) == value for column, value in self._moved.get(history, {}).items())
 
     def _follow_object(self, change: Change) -> RowHistory:
         """An object's "row" says what has been done to it. The rows that it lost have deletes of their own."""

@@ -108,17 +108,18 @@ def _truth(
     intended: dict[str, _Ops] = {}
     copies = []
     for name, diff in diffs.items():
-        clean = ends.table(intent.name, name).first
+        table = ends.table(intent.name, name)
+        clean = table.first
         if intent.claims is None:
             intended[name], meant = counts_of(clean, intent.name), diff.counts(clean)
         else:
             intended[name] = Counter(intent.claims.get(name, {}))
             meant = _claimed(intended[name], diff)
-        if intent.claims is not None or diff.is_counted or (is_disturbed and diff.differences):
-            differences += [each for each in diff.differences if each.how in ("repeated", "undone")]
+        could_be_another_s = is_disturbed and (diff.is_counted or any(each.how == "wrong" for each in diff.differences))
+        by_count_alone = intent.claims is not None or table.picks_rows_by_chance or could_be_another_s
+        differences += [each for each in diff.differences if not by_count_alone or each.how in ("repeated", "undone")]
+        if by_count_alone or diff.is_counted:
             differences += _miscounts(name, diff, meant, clean if intent.claims is None else None)
-        else:
-            differences += diff.differences
         copies += _copies(diff, meant, any(each.how == "repeated" for each in diff.differences))
     is_start = all(
         row.start == row.end and len(row.intents) == 1 for d in diffs.values() for row in _written(d, intent)
