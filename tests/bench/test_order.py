@@ -6,8 +6,9 @@ import psutil
 import pytest
 
 from indoubt.bench.play import timeouts
-from indoubt.errors import BadInput, ServerFailed, Unsupported
+from indoubt.errors import BadInput, Unsupported
 from indoubt.postgres.node import Node
+from indoubt.run.upstream import database_of
 from support.playing import outcomes, play
 
 
@@ -106,13 +107,14 @@ def test_mistakes_that_only_a_server_shows_are_bad_input(tmp_path, scenario, mes
         play(tmp_path, bad=scenario)
 
 
-def test_a_server_that_dies_ends_the_run(tmp_path, monkeypatch):
+def test_a_server_that_dies_costs_only_that_run(tmp_path, monkeypatch):
     async def killing_the_server(exchange):
         psutil.Process(exchange.link.pid).parent().kill()
 
-    disturb_once(monkeypatch, killing_the_server)
-    with pytest.raises(ServerFailed, match="the server failed"):
-        play(tmp_path, slow=credit("slow(5000)"))
+    plays = disturb_once(monkeypatch, killing_the_server)
+    [recording] = play(tmp_path, slow=credit("slow(800)")).values()
+    assert len(plays) > 1
+    assert (outcomes(recording), recording.probes) == ({"credit": "duplicate"}, {"balance": "700"})
 
 
 def test_a_reply_too_big_for_a_silent_link_does_not_hang_the_case(tmp_path):
@@ -131,7 +133,7 @@ def test_a_reply_too_big_for_a_silent_link_does_not_hang_the_case(tmp_path):
 
 
 def test_a_lost_connection_of_the_harness_plays_that_case_again(tmp_path, monkeypatch):
-    plays = disturb_once(monkeypatch, lambda exchange: exchange.link.database.admin.close())
+    plays = disturb_once(monkeypatch, lambda exchange: database_of(exchange.link).admin.close())
     [recording] = play(tmp_path, slow=credit("slow(800)")).values()
     assert len(plays) > 1
     assert outcomes(recording) == {"credit": "duplicate"}

@@ -1,8 +1,8 @@
-"""A case and its reference run start from the same rows, even if the set-up makes other ids each time it runs."""
+"""A case and its clean runs start from the same rows, even if the set-up makes other ids each time it runs."""
 
 import pytest
 
-from indoubt.bench.play import player
+from indoubt.bench import runner
 from indoubt.errors import OutOfOrder
 from support.playing import outcomes, play
 
@@ -44,7 +44,7 @@ def test_one_row_changed_twice_is_a_duplicate(tmp_path, fault):
 
 
 def test_a_replay_starts_from_those_rows_too(tmp_path, monkeypatch):
-    play_case, disturbed = player.play_case, set()
+    play_case, disturbed = runner.play_case, set()
 
     async def out_of_order_once(case, *rest, **options):
         played = await play_case(case, *rest, **options)
@@ -53,7 +53,7 @@ def test_a_replay_starts_from_those_rows_too(tmp_path, monkeypatch):
             raise OutOfOrder("as on a busy machine")
         return played
 
-    monkeypatch.setattr(player, "play_case", out_of_order_once)
+    monkeypatch.setattr(runner, "play_case", out_of_order_once)
     played = play(tmp_path, it=scenario(HARMFUL, "{kind: drop-reply, at: 1}", "retry, no-retry"))
     assert len(disturbed) == 2
     assert outcomes(played["it/retry/default"]) == {"it": "duplicate"}
@@ -64,20 +64,20 @@ def test_a_set_up_that_cannot_run_twice_does_not(tmp_path):
     assert outcomes(recording) == {"it": "once"}
 
 
-def test_the_reference_run_leaves_nothing_in_a_case_s_own_cluster(tmp_path):
+def test_a_clean_run_leaves_nothing_in_a_case_s_own_cluster(tmp_path):
     intent = "sql: [CREATE ROLE carol, UPDATE jobs SET runs = runs + 1]"
     [recording] = play(tmp_path, it=scenario(intent, "{kind: crash, when: before, at: 1}")).values()
     assert outcomes(recording) == {"it": "once"}
 
 
-def test_the_reference_run_waits_for_no_standby(tmp_path):
+def test_a_clean_run_waits_for_no_standby(tmp_path):
     intent = "sql: [SET synchronous_commit = remote_apply, UPDATE jobs SET runs = runs + 1]"
     text = scenario(intent, "failover", more="        standby: [synchronous]\n        deadline: 10s")
     [recording] = play(tmp_path, it=text).values()
     assert outcomes(recording) == {"it": "duplicate"}
 
 
-def test_a_copy_keeps_the_database_s_owner_and_settings(tmp_path):
+def test_a_run_keeps_the_database_s_owner_and_settings(tmp_path):
     more = """
           CREATE ROLE app; GRANT ALL ON jobs TO app; REVOKE ALL ON SCHEMA public FROM PUBLIC;
           ALTER DATABASE :DBNAME OWNER TO app; ALTER DATABASE :DBNAME SET app.step = 5;
