@@ -14,12 +14,15 @@ export INDOUBT_RUN = $(RUN)
 export INDOUBT_BACKEND = $(BACKEND)
 export INDOUBT_OUT = $(OUT)
 OUT_DIR = "$${INDOUBT_OUT:-results/latest}"
+GENERATED_DIR = "$${INDOUBT_OUT:-results/latest}-generated"
+BENCH = $(BIN)/indoubt bench --backend "$${INDOUBT_BACKEND:-auto}" \
+	$${INDOUBT_CHECKER:+"--checker=$$INDOUBT_CHECKER"} $${INDOUBT_RUN:+-k} $${INDOUBT_RUN:+"$$INDOUBT_RUN"}
 
-.PHONY: corpus-bench compare baseline test lint docker-image drivers speed soak mutants
+.PHONY: corpus-bench compare baseline generated-bench generated-compare generated-baseline
+.PHONY: test lint docker-image drivers speed soak mutants
 
 corpus-bench: $(READY)
-	@$(BIN)/indoubt bench --backend "$${INDOUBT_BACKEND:-auto}" --out $(OUT_DIR) \
-		$${INDOUBT_CHECKER:+"--checker=$$INDOUBT_CHECKER"} $${INDOUBT_RUN:+-k} $${INDOUBT_RUN:+"$$INDOUBT_RUN"}
+	@$(BENCH) --out $(OUT_DIR)
 
 compare: $(READY)
 	@$(BIN)/indoubt compare -- results/baseline $(OUT_DIR)
@@ -27,6 +30,17 @@ compare: $(READY)
 # Accepts the latest results, and rewrites the README's tables from them.
 baseline: $(READY)
 	cp $(OUT_DIR)/results.json $(OUT_DIR)/results.md results/baseline/
+	$(BIN)/python scripts/readme_tables.py
+
+generated-bench: $(READY)
+	@$(BENCH) --generate 300 --seed 2718 --out $(GENERATED_DIR)
+
+generated-compare: $(READY)
+	@$(BIN)/indoubt compare -- results/baseline-generated $(GENERATED_DIR)
+
+generated-baseline: $(READY)
+	mkdir -p results/baseline-generated
+	cp $(GENERATED_DIR)/results.json $(GENERATED_DIR)/results.md results/baseline-generated/
 	$(BIN)/python scripts/readme_tables.py
 
 test: $(DEV)

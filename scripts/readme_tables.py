@@ -1,4 +1,4 @@
-"""Rewrites the README's tables from results/baseline. Each stands between `<!-- NAME -->` and `<!-- /NAME -->`."""
+"""Rewrites the README's tables from the baselines. Each stands between `<!-- NAME -->` and `<!-- /NAME -->`."""
 
 import re
 
@@ -41,6 +41,10 @@ def rewritten(readme: str) -> str:
     texts = {name: as_markdown(table).split("\n", 2)[2] for name, table in drawn.items()}
     texts["matrix"] = texts["matrix"].replace("700 duplicate", "**700 duplicate**")
     texts["summary"] = tables.summary(results) + "\n"
+    if "<!-- generated -->" in readme:
+        generated = read_results(bundled.ROOT / "results/baseline-generated")
+        leaderboard = as_markdown(tables.leaderboard(generated)).split("\n", 2)[2]
+        texts["generated"] = f"{tables.summary(generated)}\n\n{leaderboard}"
     return re.sub(
         r"(?s)<!-- (\w+) -->.*?<!-- /\1 -->", lambda m: f"<!-- {m[1]} -->\n{texts[m[1]]}<!-- /{m[1]} -->", readme
     )

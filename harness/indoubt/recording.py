@@ -9,6 +9,8 @@ from typing import Literal
 from msgspec import Struct
 
 FORMAT = 2
+GENERATED = "generated"
+"""The family of generated cases. Each of their intents has a caller of its own, so the one in the id says nothing."""
 
 Row = dict[str, str | None]
 Counts = dict[str, dict[str, int]]

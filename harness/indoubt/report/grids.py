@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from indoubt.recording import WRONG, Outcome
+from indoubt.recording import GENERATED, WRONG, Outcome
 from indoubt.scoring.results import CaseResult
 
 NO_FAULT = "no fault"
@@ -83,7 +83,7 @@ def fault_of(case: CaseResult) -> str:
 def _grid(across: str, cases: Sequence[CaseResult], name_of: Callable[[CaseResult], str], scope: str) -> Grid:
     cells: defaultdict[tuple[str, str], Cell] = defaultdict(Cell)
     totals: defaultdict[str, Cell] = defaultdict(Cell)
-    played = [case for case in cases if case.status == "played"]
+    played = [case for case in cases if case.status == "played" and case.family != GENERATED]
     for case in played:
         cells[name_of(case), fault_of(case)].add(case)
         totals[name_of(case)].add(case)

@@ -1,6 +1,6 @@
 """The generated cases of one run, made a batch at a time. A case depends on its seed and its number alone.
 
-Six cases in a row are one workload under other callers and faults, so they share their clean runs. A batch is ten
+Ten cases in a row are one workload under other callers and faults, so they share their clean runs. A batch is six
 workloads, whose tables share one image.
 """
 
@@ -14,16 +14,17 @@ from typing import Any
 import yaml
 
 from indoubt.bench.cases import expand, matches, no_match
-from indoubt.bench.generate.scenario import FAMILY, make_scenario
+from indoubt.bench.generate.scenario import make_scenario
 from indoubt.bench.generate.workload import Workload, make_workload
 from indoubt.bench.loader import DATABASE, load_file
 from indoubt.bench.scenario.case import Case
 from indoubt.bench.scenario.document import Document
 from indoubt.errors import BadInput
 from indoubt.postgres.setup import Script, SetUp
+from indoubt.recording import GENERATED
 
-CASES_PER_WORKLOAD = 6
-WORKLOADS_PER_BATCH = 10
+CASES_PER_WORKLOAD = 10
+WORKLOADS_PER_BATCH = 6
 
 _CONNECTIONS = 24  # no more than two intents are ever under way
 
@@ -39,7 +40,7 @@ class Generated:
         cls, count: int, seed: int, *, keyword: str | None = None, shard: tuple[int, int] | None = None
     ) -> "Generated":
         """A shard is a stretch of neighbours, since those share their images."""
-        numbers = [number for number in range(count) if matches(FAMILY, _id(seed, number), keyword)]
+        numbers = [number for number in range(count) if matches(GENERATED, _id(seed, number), keyword)]
         if not numbers:
             raise no_match(keyword)
         part, parts = shard or (1, 1)
@@ -52,7 +53,7 @@ class Generated:
     def batches(self) -> Iterator[list[Case]]:
         for workloads, scenarios in self._scenarios():
             sql = "".join(workload.schema.sql for workload in workloads)
-            script = Script(f"BEGIN;\n{sql}COMMIT;", Path(FAMILY))
+            script = Script(f"BEGIN;\n{sql}COMMIT;", Path(GENERATED))
             setup = SetUp({DATABASE: (script,)}, connections=_CONNECTIONS, makes_databases=False)
             files = (load_file(Document(Path(name), "", data, {})) for name, data in scenarios.items())
             yield [case for file in files for case in expand(file, replace(file, setup=setup), {"default": {}})]

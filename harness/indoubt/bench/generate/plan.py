@@ -108,7 +108,7 @@ def make_plan(chance: Random, action: Action, caller: str, faults: list[str], co
         plan.attempts, plan.reported = plan.attempts + 1, "done"
         if fate in habit.stops_after or (caller == "content-key" and repr(script) in contents):
             return plan
-        if fails_again and any(plan.commits) and not resume_at:
+        if fails_again and any(plan.commits) and resume_at <= script.writes[0]:
             plan.reported = "done" if caller == "swallow-errors" else "failed"
             return plan
         # After a commit that a caller may notice, it is not certain which request its next attempt sends.

@@ -12,9 +12,8 @@ from typing import Any
 from indoubt.bench.generate.plan import BLOWS, HABITS, Plan, make_plan
 from indoubt.bench.generate.schema import ROWS, START_AMOUNT, Table
 from indoubt.bench.generate.workload import Action, Workload
+from indoubt.recording import GENERATED
 from indoubt.wire.faults import FAULTS
-
-FAMILY = "generated"
 
 _FAULTED = 0.45
 _FAULTED_AGAIN = 0.2
@@ -49,7 +48,7 @@ def make_scenario(chance: Random, workload: Workload) -> dict[str, Any]:
     outcomes: dict[str, str] = {name: plans[name].outcome if name in plans else "once" for name in named}
     return {
         "title": f"{len(named)} generated intents",
-        "family": FAMILY,
+        "family": GENERATED,
         "setup": workload.schema.sql,
         "configs": ["default"],
         "ignore": workload.schema.ignore,
