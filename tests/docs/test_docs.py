@@ -1,7 +1,8 @@
 """Runs what the README and docs/ show, each page in a folder of its own, and checks their links and tables.
 
-To stay quick, a `bench` of the whole corpus is narrowed with -k, a sweep gets --quick, and both use the embedded back
-end. Of a `make` command, only the target is checked. tests/corpus/test_pages.py runs the SQL of the-fix.md.
+To stay quick, a `bench` of the whole corpus is narrowed with -k, only a few cases are generated, a sweep gets
+--quick, and all use the embedded back end. Of a `make` command, only the target is checked.
+tests/corpus/test_pages.py runs the SQL of the-fix.md.
 """
 
 import json
@@ -65,7 +66,9 @@ def runnable(page):
 
 
 def quickened(command, keyword="lost-reply-credit/retry"):
-    narrow = "" if re.search(r" -k |\.ya?ml\b", command.partition("#")[0]) else f"-k {keyword}"
+    if " -k " not in command:
+        command = re.sub(r"--generate \d+", "--generate 3", command)
+    narrow = "" if re.search(r" -k |--generate |\.ya?ml\b", command.partition("#")[0]) else f"-k {keyword}"
     command = command.replace("indoubt bench", f"indoubt bench --backend embedded {narrow}", 1)
     return command.replace("indoubt sweep", "indoubt sweep --backend embedded --quick", 1)
 
@@ -102,7 +105,8 @@ def test_the_commands_of_a_page_run_in_order(page, folder):
     for name in ("examples", "corpus"):
         (folder / name).symlink_to(ROOT / name)
     if not any("new-checker" in command for command in runnable(page)):
-        shutil.copy(ROOT / "examples/resent.py", folder / "mine.py")
+        for name in ("mine.py", "my_checker.py"):
+            shutil.copy(ROOT / "examples/resent.py", folder / name)
     if scenarios := [text for text in blocks(page, "yaml") if text.startswith("title:")]:
         (folder / "credit.yaml").write_text(scenarios[0])
     shown = re.findall(r"(?m)^indoubt show \S+ (\S+)", "\n".join(runnable(page)))
