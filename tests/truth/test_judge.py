@@ -177,6 +177,18 @@ def test_rows_that_are_picked_by_chance_are_counted():
     assert outcome([first], by(1, third), by(2, first), later=[other]) == "duplicate"
 
 
+def test_the_other_rows_of_such_a_table_are_still_compared():
+    first, other, third = (status("free", "taken", id) for id in "123")
+    steps = [status("new", "running", "9"), status("running", "done", "9")]
+    again = by(2, status("running", "new", "9"), *steps, third)
+    assert outcome([*steps, first], by(1, steps[0]), again, later=[*steps, other]) == "once"
+
+    def made(status):
+        return Change(table="jobs", op="insert", new={"id": "9", "status": status})
+
+    assert outcome([first, made("a")], by(1, third, made("b")), later=[other, made("a")]) == "misreported"
+
+
 def test_clean_runs_that_write_other_numbers_of_rows_are_refused():
     with pytest.raises(CouldNotJudge, match="ledger: 1 new row, then 2"):
         truth([entry(1)], by(1, entry(1)), later=[entry(102), entry(103)])
@@ -207,3 +219,12 @@ def test_a_difference_that_could_be_chance_asks_for_many_clean_runs():
     assert needed(by(1, credit(500))) == needed() == 1
     assert needed(by(1, credit(500)), by(2, credit(600))) == 2
     assert needed(by(1, credit(500, amount=7))) == MANY_CLEAN_RUNS
+
+
+def test_a_wrong_value_is_no_duplicate_just_because_two_attempts_shared_the_work():
+    assert outcome([credit(500), credit(600)], by(1, credit(500)), by(2, credit(600, amount=7))) == "misreported"
+
+
+def test_an_update_that_changes_nothing_does_not_count_against_claims():
+    played = by(1, status("new", "done")), by(2, status("done", "done"))
+    assert outcome([], *played, claims={"jobs": {"update": 1}}) == "once"

@@ -39,6 +39,7 @@ HARMFUL = {
     "toggle-and-stamp": "UPDATE t SET flag = NOT flag, at = now()",
     "enum": "UPDATE t SET phase = (enum_range(phase, NULL))[2]",
     "date": "UPDATE t SET day = greatest(day, current_date) + 1",
+    "record": "UPDATE t SET share = ROW(coalesce((share).mine, 0) + random(1, 1000000), 1)",
     "money": "UPDATE t SET cash = cash + random(1, 1000000)::money",
     "epoch": f"UPDATE t SET n = greatest(n, {EPOCH}) + 3600",
     "epoch-milliseconds": f"UPDATE t SET n = greatest(n, {EPOCH} * 1000) + 3600000",

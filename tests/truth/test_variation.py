@@ -23,6 +23,7 @@ CLOCKS = {
     "local time": lambda at: stamp(at + 20_700)[:-6],
     "minutes": lambda at: stamp(at // 60 * 60),
     "epoch": lambda at: f"{at:.0f}",
+    "epoch minutes": lambda at: f"{at // 60 * 60:.0f}",
     "milliseconds": lambda at: f"{at * 1000:.0f}",
     "in JSON": lambda at: f'{{"until": "{stamp(at)}", "n": 1}}',
     "in a range": lambda at: f'["2020-01-01 00:00:00+00","{stamp(at)}")',
@@ -32,7 +33,7 @@ CLOCKS = {
 
 @pytest.mark.parametrize("clock", CLOCKS)
 def test_a_time_keeps_its_distance_from_now(clock):
-    written, column = CLOCKS[clock], "n" if clock in ("epoch", "milliseconds") else "text"
+    written, column = CLOCKS[clock], "n" if clock in ("epoch", "epoch minutes", "milliseconds") else "text"
     cleans = written(BEFORE + DAY + 1.25), written(AFTER + DAY + 2.5)
     assert judged(None, cleans, written(NOW + DAY + 1), written(NOW + DAY + 4.75), column=column) == "once"
     assert judged(None, cleans, written(NOW + DAY + 1), written(NOW + DAY + 300), column=column) == "duplicate"
@@ -73,6 +74,10 @@ def test_a_number_that_varies_must_change_as_often():
     assert judged("0", ["5", "8"], "3", "9", column="n") == "duplicate"
     assert judged("0", ["5", "0"], "3", column="n") == "once"
     assert judged("0", ["5", "0"], "3", "9", column="n") == "duplicate"
+
+
+def test_so_must_a_number_in_a_record():
+    assert judged("(0,a)", ["(5,a)", "(8,a)"], "(3,a)", "(9,a)") == "duplicate"
 
 
 @pytest.mark.parametrize("grown", ["old_{}", "{}_old", "o_{}_ld"])

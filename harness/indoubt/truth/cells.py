@@ -18,6 +18,7 @@ Cells = dict[Path, str | None]
 _DEEPEST = 30
 _PIECE = re.compile(r'"((?:[^"\\]++|\\.|"")*+)"|([{},])|([^{},"]++)', re.DOTALL)
 _ESCAPE = re.compile(r'\\(.)|"(")', re.DOTALL)
+_NUMBER = re.compile(r"-?\d++(?:\.\d++)?")
 _WORD = re.compile(r"(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d[.\d]*+(?:Z|[+-][\d:]++)?|[\w.+-]++")
 
 
@@ -92,10 +93,10 @@ def _container(text: str) -> object:
     try:
         return json.loads(text, parse_int=Number, parse_float=Number)
     except (ValueError, RecursionError):
-        return _elements(text[1:-1])
+        return _elements(text[1:-1], is_array=text[0] == "{")
 
 
-def _elements(inside: str) -> list[object] | None:
+def _elements(inside: str, *, is_array: bool) -> list[object] | None:
     """Of PostgreSQL's text for an array, a range or a record, given without its outer brackets."""
     open_lists: list[list[object]] = [[]]
     is_empty = bool(inside)
@@ -110,6 +111,8 @@ def _elements(inside: str) -> list[object] | None:
             open_lists.pop()
         elif quoted is not None:
             open_lists[-1].append(_ESCAPE.sub(r"\1\2", quoted))
+        elif bare and not is_array and _NUMBER.fullmatch(bare):  # the catalog does not say what its fields hold
+            open_lists[-1].append(Number(bare))
         elif bare:
             open_lists[-1].append(None if bare == "NULL" else bare)
         if not 0 < len(open_lists) < _DEEPEST:

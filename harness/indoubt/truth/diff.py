@@ -109,6 +109,8 @@ class TableDiff:
                     self.differences.append(Difference(row.table, "cell", "repeated", False, row, (), *changes))
             elif row.end == clean[0].end:
                 self._count(*clean[:1] if row.edits else ())
+            elif self._clean.picks_rows_by_chance and not (row.edits and clean[0].edits):
+                self._count(row)
             elif row.end is None or clean[0].end is None or identity == OBJECT:
                 self._differs_as_a_whole(row, clean[0])
             else:

@@ -108,15 +108,14 @@ def _truth(
     intended: dict[str, _Ops] = {}
     copies = []
     for name, diff in diffs.items():
-        table = ends.table(intent.name, name)
-        clean = table.first
+        clean = ends.table(intent.name, name).first
         if intent.claims is None:
             intended[name], meant = counts_of(clean, intent.name), diff.counts(clean)
         else:
             intended[name] = Counter(intent.claims.get(name, {}))
             meant = _claimed(intended[name], diff)
         could_be_another_s = is_disturbed and (diff.is_counted or any(each.how == "wrong" for each in diff.differences))
-        by_count_alone = intent.claims is not None or table.picks_rows_by_chance or could_be_another_s
+        by_count_alone = intent.claims is not None or could_be_another_s
         differences += [each for each in diff.differences if not by_count_alone or each.how in ("repeated", "undone")]
         if by_count_alone or diff.is_counted:
             differences += _miscounts(name, diff, meant, clean if intent.claims is None else None)
