@@ -26,24 +26,6 @@ if __name__ == "__main__":
 """
 
 
-def slow_credits(folder: Path, count: int, *, own_schemas: bool = False, own_config: bool = False) -> Path:
-    """Each has its own amount. Under a config of its own, however harmless, a case needs a separate reference run."""
-    folder.mkdir()
-    schema = (bundled.CORPUS / "schemas/accounts.sql").read_text()
-    for number in range(1, count + 1):
-        sql = f"UPDATE accounts SET balance = balance + {number} WHERE id = 1 AND slow(1500)"
-        _write(
-            folder / f"credit-{number}.yaml",
-            setup=f"{schema}INSERT INTO accounts VALUES (2, {number});" if own_schemas else "accounts.sql",
-            client="psql",
-            configs={"roomy": {"work_mem": "8MB"}} if own_config else ["default"],
-            intents={"credit": {"sql": sql, "timeout": "500ms", "faults": ["kill"]}},
-            probes={"balance": "SELECT balance FROM accounts WHERE id = 1"},
-            expect={"all": {"credit": "duplicate", "balance": 500 + 2 * number}},
-        )
-    return folder
-
-
 def corpus_times(folder: Path, times: int) -> Path:
     """Copies of the bundled scenarios. Each copy's set-up differs, so that no work is shared between them."""
     folder.mkdir()

@@ -24,8 +24,8 @@ class Measured:
     """The peak growth of the machine's memory in use, so with Postgres and its data on tmpfs."""
 
 
-def indoubt(*arguments: object, exits: int = 0, watch_memory: bool = False) -> Measured:
-    command = [INDOUBT, *map(str, arguments)]
+def indoubt(*arguments: object, exits: int = 0, watch_memory: bool = False, program: str = INDOUBT) -> Measured:
+    command = [program, *map(str, arguments)]
     measured, before = Measured(0.0), _in_use()
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()

@@ -4,14 +4,16 @@ Run it on an idle machine. Give the names of sections to measure only those.
 """
 
 import json
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import by_hand, inputs
+from benchmarks import inputs
 from benchmarks.measuring import backends, indoubt, median_seconds, pytest
+from benchmarks.release import install_release
 from indoubt import bundled
 
 PROGRAMS = bundled.CORPUS / "programs"
@@ -28,27 +30,23 @@ def bench(work: Path, *arguments: object, backend: str = "embedded") -> tuple[ob
     return "bench", *arguments, "--backend", backend, "--out", work / "out"
 
 
-def slow_credits(work: Path) -> Iterator[Figure]:
-    baseline = by_hand.seconds_a_case()
-    yield Figure("The baseline: one case by hand", f"{baseline:.2f} s")
-
-    def timed(name: str, **own: bool) -> tuple[str, float]:
-        seconds = median_seconds(*bench(work, inputs.slow_credits(work / name, 200, **own)))
-        ratio = 200 * baseline / seconds
-        return f"{seconds:.1f} s, {ratio:.0f}×", ratio
-
-    for own_schemas, name in ((False, "one schema"), (True, "200 schemas")):
-        measured, ratio = timed(name, own_schemas=own_schemas)
-        yield Figure(f"200 files like `slow-credit`, {name}", measured, "50×", ratio >= 50)
-    yield Figure("The same with one schema and 200 separate reference runs", timed("references", own_config=True)[0])
+def released(work: Path) -> Iterator[Figure]:
+    program, scenarios = install_release(work / "release")
+    # The pairs are interleaved, so that a change in the machine's load falls on both alike.
+    pairs = [
+        (indoubt(*bench(work / "then", scenarios), program=program).seconds, indoubt(*bench(work, scenarios)).seconds)
+        for _ in range(3)
+    ]
+    then, now = map(statistics.median, zip(*pairs, strict=True))
+    measured = f"{now:.1f} s against {then:.1f} s, {now / then:.2f}×"
+    yield Figure("The released corpus's cases, side by side with the release", measured, "1.35×", now <= 1.35 * then)
 
 
 def corpus(work: Path) -> Iterator[Figure]:
     once = indoubt(*bench(work), watch_memory=True)
     cases = len(json.loads((work / "out/results.json").read_text())["cases"])
-    within = once.seconds <= 30 and once.machine_mb <= 2048
     measured = f"{once.seconds:.1f} s, {once.machine_mb / 1024:.2f} GB"
-    yield Figure(f"The corpus ({cases} cases), embedded", measured, "30 s, 2 GB", within)
+    yield Figure(f"The corpus ({cases} cases), embedded", measured, "2 GB", once.machine_mb <= 2048)
     example = bundled.ROOT / "examples/resent.py"
     for name, arguments, limit in (
         ("`score`, one checker, whole corpus", ("score", work / "out", "--checker", example), 1.5),
@@ -91,7 +89,7 @@ def sweeps(work: Path) -> Iterator[Figure]:
         yield Figure(f"`sweep` / `--quick` / the fixture, {name}", f"{full:.1f} / {quick:.1f} / {test:.1f} s")
 
 
-SECTIONS = {section.__name__: section for section in (slow_credits, corpus, large, sweeps)}
+SECTIONS = {section.__name__: section for section in (released, corpus, large, sweeps)}
 
 
 def main(names: list[str]) -> int:
