@@ -19,6 +19,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parents[1] / "docs" / "drivers.md"
 START, END = "<!-- table -->", "<!-- end of table -->"
+HOLD = "2s"  # above the timeouts of all the programs here
 
 JAR = Path("/usr/share/java/postgresql.jar")
 VARIABLES = os.environ | {
@@ -91,7 +92,7 @@ DRIVERS: dict[str, tuple[str, Callable[[Path], Built]]] = {
 
 def sweep(arguments: list[str], backend: str, out: Path, *, naive: bool) -> tuple[dict, bool]:
     """The sweep's result, and whether it is the one that this form should have."""
-    options = ["--backend", backend, "--setup", HERE / "schema.sql", "--out", out]
+    options = ["--backend", backend, "--hold", HOLD, "--setup", HERE / "schema.sql", "--out", out]
     command = [sys.executable, "-m", "indoubt", "sweep", *options, *arguments]
     ended = subprocess.run(command, env=VARIABLES, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if not (out / "sweep.json").exists():
@@ -105,7 +106,10 @@ def sweep(arguments: list[str], backend: str, out: Path, *, naive: bool) -> tupl
 
 
 def row(name: str, file: str, version: str, naive: dict, keyed: dict) -> str:
-    doubled = sorted({run["fault"] for run in naive["runs"] if run["outcome"] == "duplicate"})
+    # Once a sweep has a finding it waits for no timeout, so what the slow faults show is a matter of luck.
+    doubled = sorted(
+        {run["fault"] for run in naive["runs"] if run["outcome"] == "duplicate" and "timed_out" not in run}
+    )
     faults = ", ".join(f"`{fault}`" for fault in doubled) or "none"
     verdicts = f"{naive['verdict']} | {faults} | {keyed['verdict']} in {len(keyed['runs'])} runs"
     return f"| [{name}](../corpus/programs/{file}) | {version} | {verdicts} |"

@@ -158,7 +158,10 @@ def test_a_write_that_lands_after_the_program_has_ended_counts(sweep):
         connection.close()
 
     result = sweep(program)
-    assert {run.fault: run.outcome for run in result.runs if run.outcome != "once"} == {"drop-request": "lost"}
+    assert {run.fault: run.outcome for run in result.runs if run.outcome != "once"} == {
+        "drop-request": "lost",
+        "error": "lost",
+    }
 
 
 def test_a_connection_that_is_left_open_in_a_transaction_holds_nothing_up(sweep):
@@ -170,7 +173,7 @@ def test_a_connection_that_is_left_open_in_a_transaction_holds_nothing_up(sweep)
         connection.commit()
         connection.execute("DELETE FROM accounts")
 
-    result = sweep(program, quick=True, rerun=1)
+    result = sweep(program, quick=True, rerun=1, hold="200ms")
     for connection in left_open:
         connection.close()
     assert {run.outcome for run in result.runs} == {"once"}

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from xml.etree import ElementTree
 
 import psutil
@@ -34,7 +35,7 @@ def test_the_files_are_written_and_the_printed_command_reproduces(cli, tmp_path)
     assert (ended.code, ended.saved["format"], ended.saved["verdict"]) == (1, 1, "unsafe")
     point = ended.saved["runs"][0]["point"]
     assert len(read_recording(tmp_path / "out" / ended.saved["recordings"][point], point).transactions) == 2
-    assert len(ElementTree.parse(tmp_path / "out" / "junit.xml").findall(".//failure")) == 3
+    assert len(ElementTree.parse(tmp_path / "out" / "junit.xml").findall(".//failure")) == 4
     assert [problem["cause"] for problem in ended.saved["problems"]] == [CAUSES["retried"].cause]
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert all(text in page for text in ("unsafe", point, CAUSES["retried"].cause, "balance: clean 100, now 200"))
@@ -64,7 +65,7 @@ def test_the_users_own_variables_are_hidden_and_reruns_share_an_id_and_the_input
         PGOPTIONS="-c default_transaction_read_only=on",
         DATABASE_URL="theirs",
     )
-    assert (ended.code, [run["outcome"] for run in ended.saved["runs"]]) == (0, ["once"] * 3)
+    assert (ended.code, [run["outcome"] for run in ended.saved["runs"]]) == (0, ["once"] * 6)
 
 
 def test_a_background_child_that_writes_after_the_exit_is_waited_for(sweep):
@@ -129,6 +130,7 @@ def test_an_agent_times_out_and_calls_again(cli, tool, arguments, code):
         (["--setup", "missing.sql", "--", "true"], "missing.sql: cannot read"),
         (["--setup-command", "echo oh no; exit 4", "--", "true"], "exited with 4: oh no"),
         (["--setup-command", "true", "--", "true"], "never connected"),
+        (["--env", "DB_HOST", "--", "true"], "NAME=TEXT"),
         (["--args", "{}", "--", "true"], "--mcp"),
         (["--mcp", "pay", "--args", "{amount: 1}", "--", "true"], "not JSON"),
         (["--mcp", "pey", "--", sys.executable, PROGRAMS / "pay_mcp.py"], 'Did you mean "pay"'),
@@ -146,3 +148,29 @@ def test_no_connection_exits_3(cli, mode, tmp_path):
     ended = cli(*mode, "--", "true")
     assert (ended.code, ended.saved["verdict"], ended.saved["runs"], ended.err) == (3, "inconclusive", [], "")
     assert "never connected" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_slow_start_is_told_about_the_deadline(sweep, script):
+    reason = sweep(script("import time; time.sleep(600)"), deadline="300ms").reason
+    assert "--deadline" in reason
+    assert "URL" not in reason
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_input_that_is_slow_to_come_is_waited_for_or_refused(script, schema, ends):
+    program = script("import sys, psycopg; psycopg.connect(autocommit=True).execute(sys.stdin.read())")
+    options = ["--backend", "embedded", "--setup", schema, "--quick", "--deadline", "30s" if ends else "1s"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "indoubt", "sweep", *options, "--", *program], **pipes) as process:
+        if ends:
+            time.sleep(2)  # the slowness itself
+            assert b"UNREPORTED" in process.communicate(b"INSERT INTO ledger (amount) VALUES (1)")[0]
+        else:
+            assert process.wait(60) == 2
+            assert b"</dev/null" in process.stderr.read()
+
+
+def test_it_says_what_it_waits_for(cli, script):
+    point = f"slow-reply@{Namer().name(Request(connection=1, sql='UPDATE accounts SET balance = balance + 1'))}"
+    ended = cli("--hold", "4s", "--only", point, "--", *script(CREDIT))
+    assert "Waiting up to 4 s for the program's own timeouts. If they are shorter, lower --hold." in ended.out

@@ -7,6 +7,9 @@ import threading
 import psycopg
 import pytest
 
+# It fails at each of the quick faults, and its write commits unless the request itself is lost.
+WITH_NO_RETRY = ["unreported", "unreported", "none", "unreported", "unreported"]
+
 
 def overwrite(url):
     with psycopg.connect(url, autocommit=True) as connection:
@@ -14,10 +17,11 @@ def overwrite(url):
 
 
 def test_none_means_the_default(sweep):
-    nothing = dict.fromkeys(["setup_command", "ignore", "rerun", "only", "hold", "deadline", "jobs"])
+    nothing = dict.fromkeys(
+        ["setup_command", "ignore", "watch", "env", "allow", "rerun", "only", "hold", "deadline", "jobs"]
+    )
     result = sweep(overwrite, quick=True, **nothing)
-    # With no rerun, it fails at each of the three faults, though its write commits.
-    assert [run.outcome for run in result.runs] == ["unreported"] * 3
+    assert [run.outcome for run in result.runs] == WITH_NO_RETRY
 
 
 @pytest.mark.parametrize(
@@ -27,6 +31,9 @@ def test_none_means_the_default(sweep):
         ({"deadline": 0}, "deadline: .* not a duration above zero"),
         ({"ignore": 3}, "ignore: give strings, not 3"),
         ({"ignore": ["seen", None]}, "ignore: give strings, not None"),
+        ({"allow": "redis"}, "neither HOST:PORT"),
+        ({"env": {"A": "b"}}, "env: it is for a command"),
+        ({"subject": ["true"], "env": {"A": "${PGHOTS}"}}, 'Did you mean "PGHOST"'),
         ({"rerun": "2"}, "rerun: give a whole number, not '2'"),
         ({"jobs": 1.5}, "jobs: give a whole number, not 1.5"),
         ({"only": 1}, "only: give a point"),
@@ -74,7 +81,7 @@ def test_a_sweep_that_is_interrupted_leaves_the_server_fit_for_the_next(sweep):
     try:
         with pytest.raises(TimeoutError):
             sweep(hangs)
-        assert [run.outcome for run in sweep(overwrite, quick=True).runs] == ["unreported"] * 3
+        assert [run.outcome for run in sweep(overwrite, quick=True).runs] == WITH_NO_RETRY
     finally:
         interrupted.set()
         signal.signal(signal.SIGUSR1, before)

@@ -55,3 +55,12 @@ def test_a_run_that_does_not_use_it_imports_none_of_it(tmp_path):
     test = "import sys\ndef test(): assert not {'psycopg', 'indoubt.sweep', 'rich'} & sys.modules.keys()"
     (tmp_path / "test_theirs.py").write_text(test)
     assert "1 passed" in run_pytest(tmp_path)
+
+
+def test_the_hold_is_an_ini_option(tmp_path):
+    (tmp_path / "schema.sql").write_text("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)")
+    (tmp_path / "pytest.ini").write_text("[pytest]\nindoubt_hold = 200ms")
+    sweep = 'indoubt.sweep(lambda url: write(url, "UPDATE t SET n = 1"), setup="schema.sql")'
+    test = f'def test_it(indoubt):\n    assert "never timed out in 0.2 s" in {sweep}.caveats[0]'
+    (tmp_path / "test_theirs.py").write_text(TESTS.partition("def test_set")[0] + test)
+    assert "1 passed" in run_pytest(tmp_path)

@@ -1,9 +1,9 @@
 import pytest
 
-from indoubt.recording import FORMAT, Change, Recording, Request, Transaction
+from indoubt.recording import FORMAT, Change, Recording, Reply, Request, Transaction
 from indoubt.sweep.names import Namer
 from indoubt.sweep.options import Options
-from indoubt.sweep.points import MOST_RUNS, QUICK, choose, places_of
+from indoubt.sweep.points import MOST_RUNS, choose, places_of
 
 
 def names(*requests):
@@ -56,10 +56,38 @@ def test_polls_that_another_clean_run_did_not_make_are_left_out_and_counted():
     assert "1 request" in caveats[0]
 
 
-def test_the_budget_never_drops_a_quick_point_and_all_lifts_it():
-    run = places(*(f"INSERT INTO t{number}" for number in range(20)), *(f"SELECT c{number}" for number in range(90)))
+def test_the_budget_never_drops_a_point_at_a_commit_and_all_lifts_it():
+    run = places(*(f"INSERT INTO t{number}" for number in range(10)), *(f"SELECT c{number}" for number in range(90)))
     points, [caveat] = choose(run, run, Options())
     assert len(points) == MOST_RUNS
-    assert sum(point.is_quick for point in points) == 20 * len(QUICK)
-    assert caveat.startswith(f"{660 - MOST_RUNS} of 660")
-    assert len(choose(run, run, Options(exhaustive=True))[0]) == 660
+    # Eight faults at each of 10 commits, and seven at each of 90 reads.
+    assert sum(point.at_a_commit for point in points) == 80
+    assert caveat.startswith(f"{710 - MOST_RUNS} of 710")
+    assert len(choose(run, run, Options(exhaustive=True))[0]) == 710
+
+
+def test_a_request_is_not_dropped_for_looking_like_one_that_led_to_other_work():
+    def request(sql):
+        return Request(connection=1, sql=sql, answer=Reply(in_transaction=sql not in ("COMMIT", "ROLLBACK")))
+
+    start_up, work = (
+        ["BEGIN", "SELECT version()", "ROLLBACK"],
+        ["BEGIN", "SELECT version()", "UPDATE t SET n = 1", "COMMIT"],
+    )
+    commit = Transaction(connection=1, request=9, changes=[Change(table="t", op="update")])
+    requests = [request(sql) for sql in (*start_up, *start_up, *work)]
+    run = places_of(Recording(format=FORMAT, id="clean", requests=requests, transactions=[commit]))
+    points, _ = choose(run, run, Options())
+    assert {point.place.name.occurrence for point in points if point.place.request.sql == "BEGIN"} == {1, 3}
+
+
+def test_the_faults_of_the_layer_above_need_one():
+    run = places("INSERT INTO t")
+
+    def faults(above, **options):
+        return {point.fault for point in choose(run, run, Options(**options), above)[0]}
+
+    every = ("runs-again", "overlaps", "kills")
+    assert faults(every) - faults(()) == {"redeliver", "overlap", "kill", "kill-before"}
+    quick = {"drop-reply", "drop-reply-reset", "drop-request", "late-request", "late-commit"}
+    assert (faults((), quick=True), faults(every, quick=True)) == (quick, quick | {"redeliver"})

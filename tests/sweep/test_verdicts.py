@@ -1,6 +1,8 @@
 """Programs with a known bug, or with none, as functions on real drivers."""
 
 import itertools
+import os
+import socket
 import sys
 import uuid
 
@@ -8,42 +10,8 @@ import psycopg
 import pytest
 
 from indoubt.report.sweep import report
-from indoubt.sweep.causes import CAUSES, problems
-from indoubt.sweep.trial import INTENT
-from indoubt.truth.judge import judge
-
-CREDIT = "UPDATE accounts SET balance = balance + 100, touched = now() WHERE id = 1"
-
-
-def retrying(attempt, tries=3):
-    def program(url):
-        key = str(uuid.uuid4())
-        for left in reversed(range(tries)):
-            try:
-                with psycopg.connect(url, autocommit=True) as connection:
-                    attempt(connection, key)
-                return
-            except psycopg.OperationalError:
-                if not left:
-                    raise
-
-    return program
-
-
-def credit(connection, key=None):
-    with connection.transaction():
-        connection.execute(CREDIT)
-        connection.execute("INSERT INTO ledger (amount) VALUES (100)")
-
-
-def claim(connection, key):
-    return connection.execute("INSERT INTO keys VALUES (%s) ON CONFLICT DO NOTHING", [key]).rowcount
-
-
-def keyed(connection, key):
-    with connection.transaction():
-        if claim(connection, key):
-            credit(connection)
+from indoubt.sweep.causes import CAUSES
+from support.programs import CREDIT, claim, credit, keyed, retrying
 
 
 def fresh_key(connection, key):
@@ -59,6 +27,12 @@ def key_last(connection, key):
     if not connection.execute("SELECT FROM keys WHERE key = %s", [key]).rowcount:
         credit(connection)
         claim(connection, key)
+
+
+def key_unheeded(connection, key):
+    with connection.transaction():
+        claim(connection, key)
+        credit(connection)
 
 
 def look_then_insert(connection, key):
@@ -83,8 +57,9 @@ def logged(connection, key):
         (fresh_key, {}, "fresh-key"),
         (key_last, {}, "unguarded"),
         (look_then_insert, {"hold": "10s"}, "unenforced-key"),
-        (key_first, {}, "partial"),
-        (key_first, {"ignore": "keys"}, "lost"),
+        (key_unheeded, {}, "unheeded-key"),
+        (key_first, {}, "several-commits"),
+        (key_first, {"ignore": "keys"}, "key-first"),
     ],
 )
 def test_each_bug_is_found_and_named(sweep, attempt, options, cause):
@@ -121,30 +96,63 @@ def test_a_key_that_is_sent_in_binary_is_seen(sweep, make):
     assert [problem.cause for problem in sweep(retrying(attempt), quick=True).problems] == [CAUSES["fresh-key"].cause]
 
 
-def test_a_driver_is_blamed_if_only_a_reset_spares_the_write(sweep):
-    result = sweep(retrying(lambda connection, key: connection.execute(CREDIT)), quick=True)
-    truths = {point: judge(recording)[INTENT] for point, recording in result.recordings.items()}
-    [reset] = [run for run in result.runs if run.fault == "drop-reply-reset"]
-    for outcome, cause in (("in-doubt", "resent"), ("inconclusive", "retried")):
-        reset.outcome = outcome
-        assert [problem.cause for problem in problems(result.runs, result.recordings, truths, str)] == [
-            CAUSES[cause].cause
-        ]
+@pytest.mark.parametrize(("retries_a_reset", "cause"), [(False, "resent"), (True, "retried")])
+def test_a_driver_is_blamed_if_only_a_reset_spares_the_write(sweep, retries_a_reset, cause):
+    def program(url):
+        for _ in range(2):
+            with psycopg.connect(url, autocommit=True, sslmode="disable") as connection:
+                connection.pgconn.send_query(CREDIT.encode())
+                with socket.socket(fileno=os.dup(connection.fileno())) as end:
+                    end.setblocking(True)
+                    try:
+                        if end.recv(100):
+                            return
+                    except ConnectionResetError:
+                        if not retries_a_reset:
+                            sys.exit(75)
+
+    assert [problem.cause for problem in sweep(program, quick=True).problems] == [CAUSES[cause].cause]
+
+
+def test_a_row_that_is_read_back_by_its_uuid_is_no_key(sweep):
+    def save(connection, key):
+        ref = uuid.uuid4()
+        connection.execute("INSERT INTO ledger (ref, amount) VALUES (%s, 1)", [ref])
+        connection.execute("SELECT id FROM ledger WHERE ref = %s", [ref])
+
+    assert [problem.cause for problem in sweep(retrying(save), quick=True).problems] == [CAUSES["retried"].cause]
+
+
+def test_code_with_one_transaction_is_not_told_to_use_one(sweep):
+    def reconnects(url):
+        connection = psycopg.connect(url, autocommit=True)
+        for statement in ("BEGIN", CREDIT, "INSERT INTO ledger (amount) VALUES (100)", "COMMIT"):
+            try:
+                connection.execute(statement)
+            except psycopg.OperationalError:
+                connection = psycopg.connect(url, autocommit=True)
+                connection.execute(statement)
+        connection.close()
+
+    [partial] = [problem for problem in sweep(reconnects).problems if problem.outcome == "partial"]
+    assert partial.cause == CAUSES["carried-on"].cause
 
 
 def test_an_upsert_that_adds_is_named_and_its_row_is_shown(sweep):
     upsert = "INSERT INTO accounts VALUES (9, 100) ON CONFLICT (id) DO UPDATE SET balance = accounts.balance + 100"
     result = sweep(retrying(lambda connection, key: connection.execute(upsert)), quick=True)
-    assert [problem.cause for problem in result.problems] == [CAUSES["upserted"].cause]
+    assert [problem.outcome for problem in result.problems] == ["duplicate"]
     assert result.runs[0].differences == ["accounts[id=9].balance: clean 100, now 200"]
 
 
 def test_a_key_is_safe_under_every_fault_and_made_up_values_raise_no_alarm(sweep):
     result = sweep(retrying(keyed))
     assert result.verdict == "safe"
-    assert len({run.fault for run in result.runs}) == 6
-    assert len(result.runs) == 6 * len(result.recordings["clean"].requests)
-    assert {"ledger.id (serial)", "ledger.ref (uuid)", "accounts.touched (time)"} <= set(result.not_compared)
+    # Six faults at each of the seven requests, an error at all but BEGIN, and the commit is also held.
+    assert len(result.recordings["clean"].requests) == 7
+    assert len(result.runs) == 6 * 7 + 6 + 1
+    assert {"ledger.id (varies)", "ledger.ref (varies)", "accounts.touched (varies)"} <= set(result.not_compared)
+    assert report(result).splitlines()[-4].startswith("safe: only the program's own retries were tried (--rerun")
     assert "never timed out" in result.caveats[0]
 
 
@@ -167,7 +175,9 @@ def test_failure_after_a_commit_is_wrong_and_unknown_is_not(sweep):
             sys.exit(75)
 
     assert [problem.outcome for problem in sweep(retrying(credit, 1), quick=True).problems] == ["unreported"]
-    assert {run.outcome for run in sweep(honest, quick=True, rerun=1).runs} == {"in-doubt"}
+    outcomes = {run.fault: run.outcome for run in sweep(honest, quick=True, rerun=1).runs}
+    assert outcomes.pop("redeliver") == "duplicate"
+    assert set(outcomes.values()) == {"in-doubt"}
 
 
 def test_a_rerun_is_judged_with_the_first_run(sweep):
@@ -192,7 +202,7 @@ def test_a_notify_on_a_computed_channel_is_an_effect(sweep):
     assert sweep(retrying(announce), quick=True, ignore="paid_1").verdict == "safe"
 
 
-def test_a_value_that_only_some_faults_change_is_pointed_out(sweep):
+def test_a_value_that_only_some_faults_change_is_misreported(sweep):
     def program(url):
         balance = itertools.count(100, 100)  # as an ORM's object that each attempt adds to
 
@@ -202,7 +212,9 @@ def test_a_value_that_only_some_faults_change_is_pointed_out(sweep):
 
         retrying(save)(url)
 
-    assert any("balance: clean 100, now 200" in caveat for caveat in sweep(program).caveats)
+    runs = {run.fault: run for run in sweep(program, quick=True).runs}
+    assert (runs["drop-request"].outcome, runs["drop-reply"].outcome) == ("misreported", "duplicate")
+    assert runs["drop-request"].differences == ["accounts[id=1].balance: clean 100, now 200"]
 
 
 def test_hundreds_of_equal_requests_are_sampled_and_the_report_says_so(sweep):
@@ -212,7 +224,7 @@ def test_hundreds_of_equal_requests_are_sampled_and_the_report_says_so(sweep):
                 connection.execute(f"INSERT INTO ledger (amount) VALUES ({amount})")
 
     result = sweep(retrying(many))
-    assert len(result.runs) == 3 * 6
+    assert len(result.runs) == 3 * 6 + 2 + 1
     assert any("499 repeats" in caveat for caveat in result.caveats)
     assert result.problems[0].outcome == "duplicate"
 
@@ -226,10 +238,16 @@ def fails(url):
     raise ValueError("out of stock")
 
 
-def strays(url):
+def writes_elsewhere(url):
     retrying(credit)(url)
-    with pytest.raises(psycopg.OperationalError):
-        psycopg.connect(url, dbname="postgres")
+    with psycopg.connect(url, dbname="postgres") as connection:
+        connection.execute("CREATE TABLE notes AS SELECT 1")
+
+
+def uses_dblink(connection, key):
+    credit(connection)
+    connection.execute("CREATE EXTENSION IF NOT EXISTS dblink")
+    connection.execute("SELECT dblink_get_connections()")
 
 
 @pytest.mark.parametrize(
@@ -237,7 +255,8 @@ def strays(url):
     [
         (only_reads, "no write"),
         (fails, "out of stock"),
-        (strays, 'the database "postgres"'),
+        (writes_elsewhere, 'notes in the database "postgres"'),
+        (retrying(uses_dblink), "dblink"),
         (retrying(lambda connection, key: connection.execute("SELECT lo_from_bytea(0, 'x')")), "large object"),
     ],
 )
@@ -258,13 +277,6 @@ def test_a_program_that_does_not_connect_is_run_once(sweep):
     assert len(calls) == 1
 
 
-def test_a_fault_that_never_fires_is_inconclusive(sweep):
-    programs = iter([retrying(credit)])
-    result = sweep(lambda url: next(programs, only_reads)(url), quick=True)
-    assert result.verdict == "inconclusive"
-    assert all("never fired" in run.reason for run in result.runs)
-
-
 def test_a_fault_is_not_blamed_for_what_differs_between_clean_runs(sweep):
     rows = iter(range(1, 100))
     insert = "INSERT INTO ledger (amount) SELECT generate_series(1, %s::int)"
@@ -275,7 +287,12 @@ def test_a_fault_is_not_blamed_for_what_differs_between_clean_runs(sweep):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"ignore": "ledgr"}, 'Did you mean "ledger"'), ({"only": "drop-reply@commit"}, "The closest is")],
+    [
+        ({"ignore": "ledgr"}, 'Did you mean "ledger"'),
+        ({"watch": "*.balanse"}, "--watch: unknown"),
+        ({"only": "drop-reply@commit"}, "The closest is"),
+        ({"only": "redeliver@end"}, "Give --rerun"),
+    ],
 )
 def test_a_name_that_matches_nothing_is_refused(sweep, options, message):
     with pytest.raises(pytest.fail.Exception, match=message):

@@ -10,12 +10,13 @@ import psycopg
 import pytest
 from psycopg import pq
 
-from indoubt.sweep.options import Options
-from indoubt.waiting import task_group
+from indoubt.postgres.setup import Script, SetUp
+from indoubt.recording import FORMAT, Recording
 from indoubt.wire.decoder import message
-from indoubt.wire.proxy import PostgresProxy
+from indoubt.wire.faults import Strike
 
-SCHEMA = "CREATE TABLE t (n int); CREATE VIEW unwritable AS SELECT 1 AS n"
+SCHEMA = "CREATE TABLE t (n int); CREATE VIEW unwritable AS SELECT 1 AS n;"
+SCHEMA += "CREATE PROCEDURE twice() LANGUAGE plpgsql AS 'BEGIN INSERT INTO t VALUES (1); COMMIT; INSERT INTO t VALUES (2); END'"
 COPY = "COPY t FROM STDIN"
 SYNC, FLUSH, COPY_DONE, ROW = message(b"S"), message(b"H"), message(b"c"), message(b"d", b"1\n")
 PATIENCE = 5
@@ -66,19 +67,26 @@ def schema(tmp_path_factory):
 
 
 @pytest.fixture
-def relay(_indoubt_lab, schema):
+def relay(_indoubt_engine, schema):
     """Runs a function of the URL. Gives each request as (kind, tag or error), and the rows that `t` ends with."""
 
-    async def play(lab, program):
-        async with lab.cluster.site(await lab.template(Options(setup=schema))) as site, task_group() as tasks:
-            await site.begin()
-            with closing(PostgresProxy(tasks, site.tap, lambda exchange: None, site.database)) as proxy:
-                await asyncio.to_thread(program, site.database.url(proxy.port))
-                await proxy.wind_up()
-            [(rows,)] = await site.database.run("SELECT count(*) FROM t")
-        return [(sent.kind, sent.answer and (sent.answer.error or sent.answer.tag)) for sent in site.tap.requests], rows
+    async def play(run, program, plan):
+        async def subject():
+            await asyncio.to_thread(program, run.database.url(run.proxy(plan).port))
+            return []
 
-    return lambda program: _indoubt_lab.run(lambda lab: play(lab, program))
+        recording = Recording(format=FORMAT, id="relay")
+        await run.record(recording, subject, listen=(), counts=bool, patience=PATIENCE)
+        [(rows,)] = await run.database.run("SELECT count(*) FROM t")
+        return [
+            (sent.kind, sent.answer and (sent.answer.error or sent.answer.tag)) for sent in recording.requests
+        ], rows
+
+    async def on(engine, program, plan):
+        image = await engine.image(SetUp({"postgres": (Script(SCHEMA, schema),)}))
+        return await engine.play(image, lambda run: play(run, program, plan))
+
+    return lambda program, plan=lambda exchange: None: _indoubt_engine.run(lambda engine: on(engine, program, plan))
 
 
 # Turns of (what is sent, the types of the messages that come back), each request's record, and the rows written.
@@ -223,3 +231,77 @@ def test_start_up_settings_do_not_upset_the_proxys_own_query(relay, settings):
             assert connection.execute("SELECT 'é'").fetchone() == ("é",)
 
     assert relay(program) == ([("execute", "SELECT 1")], 0)
+
+
+INSERT = "INSERT INTO t VALUES (1)"
+
+
+class Onlooker:
+    """Strikes one request. While a commit is held, it notes the rows that others see and the locks that `t` is under."""
+
+    def __init__(self, strike, index):
+        self._strike, self._index = strike, index
+        self.saw = None
+
+    def plan(self, exchange):
+        return (lambda: self._strike.run(exchange, self)) if exchange.index == self._index else None
+
+    async def hold(self, strike, exchange):
+        locked = "EXISTS (SELECT FROM pg_locks WHERE relation = 't'::regclass AND mode = 'RowExclusiveLock')"
+        [self.saw] = await exchange.link.upstream.run(f"SELECT count(*), {locked} FROM t")
+
+
+def converse(turns):
+    def program(url):
+        with closing(Client(url)) as client:
+            assert [client.say(sent, heard[-1]) for sent, heard in turns] == [heard for _, heard in turns]
+
+    return program
+
+
+# The last turn is struck. Then what others see while its commit is held, and the rows at the end.
+HELD_COMMITS = {
+    "simple": ([(query(INSERT), "CZ")], (0, True), 1),
+    "extended": ([(extended(f"{INSERT} RETURNING n") + SYNC, "12DCZ")], (0, True), 1),
+    "several statements": ([(query(f"{INSERT}; {INSERT} -- ;"), "CCZ")], (0, True), 2),
+    "a whole transaction": ([(query(f"BEGIN; {INSERT}; COMMIT; SELECT 1"), "CCCTDCZ")], (0, True), 1),
+    "a pipelined transaction": (
+        [(extended("BEGIN") + extended(INSERT) + extended("COMMIT") + SYNC, "12C12C12CZ")], (0, True), 1,
+    ),
+    "a COMMIT": ([(query(f"BEGIN; {INSERT}"), "CCZ"), (query("COMMIT"), "CZ")], (0, True), 1),
+    "a bare Sync": ([(extended(INSERT) + FLUSH, "12C"), (SYNC, "Z")], (0, True), 1),
+    "a statement that fails": ([(query(f"{INSERT}; SELECT 1 / 0; {INSERT}"), "CEZ")], (0, False), 0),
+    "a procedure that commits, extended": ([(extended("CALL twice()") + SYNC, "12CZ")], (1, True), 2),
+    "a procedure that commits, simple": ([(query("CALL twice()"), "CZ")], (0, False), 2),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", HELD_COMMITS)
+def test_a_held_commit_has_run_unseen_and_is_answered_as_if_it_had_not_been_held(relay, name):
+    turns, seen, rows = HELD_COMMITS[name]
+    onlooker = Onlooker(Strike("overlap"), len(turns) - 1)
+    assert relay(converse(turns), onlooker.plan)[1] == rows
+    assert onlooker.saw == seen
+
+
+# The turn that is struck, the turns, and each request's record. Nothing is written.
+ERRORS = {
+    "simple": (0, [(query(INSERT), "EZ"), (query("SELECT"), "TDCZ")], ["57014", "SELECT 1"]),
+    "extended": (0, [(extended(INSERT) + SYNC, "EZ"), (query("SELECT"), "TDCZ")], ["57014", "SELECT 1"]),
+    "before a Flush": (0, [(extended(INSERT) + FLUSH, "E"), (SYNC, "Z")], ["57014", ""]),
+    "after its BEGIN": (
+        0, [(extended("BEGIN") + extended(INSERT) + SYNC, "12CEZ"), (query("COMMIT"), "CZ")], ["57014", "ROLLBACK"],
+    ),
+    "at a COMMIT, which ends the transaction": (
+        1, [(query(f"BEGIN; {INSERT}"), "CCZ"), (query("COMMIT"), "EZ"), (query("SELECT"), "TDCZ")],
+        ["INSERT 0 1", "40001", "SELECT 1"],
+    ),
+    "at a bare Sync": (1, [(extended(INSERT) + FLUSH, "12C"), (SYNC, "EZ")], ["INSERT 0 1", "40001"]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", ERRORS)
+def test_an_error_is_answered_as_the_server_would(relay, name):
+    struck, turns, answers = ERRORS[name]
+    requests, rows = relay(converse(turns), Onlooker(Strike("error"), struck).plan)
+    assert ([answer for _, answer in requests], rows) == (answers, 0)
