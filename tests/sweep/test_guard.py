@@ -5,6 +5,7 @@ import shlex
 import socket
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -103,16 +104,11 @@ with multiprocessing.Manager() as manager:
 
 
 def test_a_thread_that_a_function_leaves_is_free_after_the_sweep(sweep, stranger):
-    from concurrent.futures import ThreadPoolExecutor
-
-    listener, _, call = stranger
+    listener, _, _ = stranger
     with ThreadPoolExecutor(1) as pool:
         assert sweep(lambda url: pool.submit(retrying(keyed), url).result(), quick=True, jobs=1).verdict == "safe"
-        pool.submit(
-            exec,
-            f"{call.replace('socket.socket(', '(end := socket.socket(').replace(').connect', ')).connect')}; end.close()",
-            {},
-        ).result()
+        with socket.socket(listener.family) as client:
+            pool.submit(client.connect, listener.getsockname()).result()
     assert was_reached(listener)
 
 

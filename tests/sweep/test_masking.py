@@ -61,7 +61,8 @@ def test_no_file_and_no_line_holds_a_secret_or_a_column_that_was_only_read(cli, 
             db.execute("SELECT diagnosis FROM people WHERE id = 1")
             db.execute("ALTER ROLE indoubt_confirm PASSWORD 'role-secret'")
             db.execute("DELETE FROM people WHERE id = 2")
-            db.execute("UPDATE people SET visits = visits + 1, note = concat(note, %b::text)", [os.environ["STRIPE_KEY"]])
+            visit = "UPDATE people SET visits = visits + 1, note = concat(note, %b::text)"
+            db.execute(visit, [os.environ["STRIPE_KEY"]])
     """)
     arguments = "--quick", "--rerun", "1", "--env", "OTHER_SECRET=given-on-the-line", "--", *program
     ended = cli(*arguments, setup=("--setup", "people.sql"), STRIPE_KEY=TOKEN)

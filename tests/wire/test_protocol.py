@@ -16,7 +16,8 @@ from indoubt.wire.decoder import message
 from indoubt.wire.faults import Strike
 
 SCHEMA = "CREATE TABLE t (n int); CREATE VIEW unwritable AS SELECT 1 AS n;"
-SCHEMA += "CREATE PROCEDURE twice() LANGUAGE plpgsql AS 'BEGIN INSERT INTO t VALUES (1); COMMIT; INSERT INTO t VALUES (2); END'"
+SCHEMA += "CREATE PROCEDURE twice() LANGUAGE plpgsql AS "
+SCHEMA += "'BEGIN INSERT INTO t VALUES (1); COMMIT; INSERT INTO t VALUES (2); END'"
 COPY = "COPY t FROM STDIN"
 SYNC, FLUSH, COPY_DONE, ROW = message(b"S"), message(b"H"), message(b"c"), message(b"d", b"1\n")
 PATIENCE = 5
@@ -237,7 +238,7 @@ INSERT = "INSERT INTO t VALUES (1)"
 
 
 class Onlooker:
-    """Strikes one request. While a commit is held, it notes the rows that others see and the locks that `t` is under."""
+    """Strikes one request. While a commit is held, it notes the rows that others see, and whether `t` is locked."""
 
     def __init__(self, strike, index):
         self._strike, self._index = strike, index

@@ -14,7 +14,7 @@ from indoubt.report.junit import Check, junit_xml
 from indoubt.report.saved import recording_name
 from indoubt.report.timeline import timeline
 from indoubt.sweep.result import CLEAN, Problem, Run, Sweep
-from indoubt.text import count, plain, plain_lines
+from indoubt.text import count, plain, plain_lines, plain_sql
 
 WIDTH = 80
 _STEPS_BEFORE, _STEPS_AFTER = 12, 24
@@ -45,7 +45,9 @@ def describe_fault(run: Run) -> str:
 def _problem(problem: Problem, run: Run, sweep: Sweep) -> Iterator[str]:
     yield f"{problem.outcome.upper()}: {_HEADINGS[problem.outcome]}"
     yield _field("Fault", describe_fault(run))
-    yield _field("At", plain(run.request, 200))
+    first, *others = plain_sql(run.request, 200).splitlines() or [""]
+    yield _field("At", first)
+    yield from (_wrapped(line, "    ") for line in others)
     yield ""
     yield from _timeline(sweep.recordings[run.point])
     yield ""

@@ -9,6 +9,7 @@ that left the process group. Elsewhere it knows only the group.
 It is started for every run, so it imports next to nothing.
 """
 
+import _queue
 import _thread
 import os
 import signal
@@ -57,8 +58,11 @@ def _start_guard(ledger: str) -> None:
     sys.path.append(os.path.dirname(__file__))  # noqa: PTH120
     import guard  # type: ignore[import-not-found]
 
+    # The thread starts first, so that it is not under the filter itself.
+    listeners: _queue.SimpleQueue[int] = _queue.SimpleQueue()
+    _thread.start_new_thread(lambda: guard.serve(listeners.get(), ledger, os.environ["INDOUBT_OPERATION_ID"]), ())
     try:
-        _thread.start_new_thread(guard.serve, (guard.install(), ledger, os.environ["INDOUBT_OPERATION_ID"]))
+        listeners.put(guard.install())
     except OSError as error:
         guard.note(ledger, "blind", "-", error.strerror)
 

@@ -10,6 +10,7 @@ from indoubt.report.html.page import page
 from indoubt.report.table import Table
 from indoubt.report.timeline import timeline
 from indoubt.sweep.result import CLEAN, Run, Sweep
+from indoubt.text import plain_sql
 from indoubt.truth.judge import Truth
 
 MAX_POINTS = 12
@@ -41,9 +42,11 @@ def _entry(run: Run, recording: Recording | None, truth: Truth | None, runs: int
     if run.outcome == "inconclusive":
         told = Verdict(run.outcome, "doubt", clip(run.reason or ""))
     else:
-        told = verdict(run.outcome, run.applied or 0, run.reported or "unknown")
+        # One commit that changes 301 rows in place of one makes 301 copies, and is still one commit.
+        times = run.applied if recording and (run.applied or 0) <= len(recording.transactions) else 0
+        told = verdict(run.outcome, times or 0, run.reported or "unknown")
     facets = {"fault": [run.fault], "outcome": [str(run.outcome)]}
-    entry = Entry(run.point, clip(run.point), clip(f"{run.fault} at {run.request}"), facets, [told])
+    entry = Entry(run.point, clip(run.point), clip(f"{run.fault} at {run.request}", plain_sql), facets, [told])
     if recording:
         truths = {recording.intents[0].name: truth} if truth else {}
         entry.steps = few_steps(timeline(recording, truths=truths), truths, runs)
