@@ -7,19 +7,18 @@ import pytest
 
 from indoubt.bench.cases import load_cases
 from indoubt.report.saved import read_recording, recording_name
-from indoubt.wire.faults import FAULTS
 from support.playing import outcomes, play, play_cases
-from support.sequences import UPSETS, random_intent, write_scenario, wrong_answers
+from support.sequences import SCRIPTED, UPSETS, random_intent, write_scenario, wrong_answers
 
 SEQUENCES = int(os.environ.get("INDOUBT_SEQUENCES", "60"))
-KINDS = [kind for kind in FAULTS if kind != "late-cancel"]  # that one strikes a later intent, not this one
+KINDS = [kind for kind in SCRIPTED if kind != "late-cancel"]  # that one strikes a later intent, not this one
 
 
 def test_over_the_whole_corpus(corpus_run):
     cases = [case for case in load_cases() if case.caller == "confirm"]
     recordings = [read_recording(corpus_run / recording_name(case.id), case.id) for case in cases]
     fired = {fault.kind for played in recordings for intent in played.intents for fault in intent.faults if fault.fired}
-    assert fired == FAULTS.keys()
+    assert fired == set(SCRIPTED)
     for case, recording in zip(cases, recordings, strict=True):
         own = [name for name, intent in case.file.scenario.intents.items() if intent.caller is None]
         assert "duplicate" not in [outcomes(recording)[name] for name in own], case.id

@@ -5,12 +5,11 @@ import random
 from indoubt.bench.cases import load_cases
 from indoubt.bench.play.callers import CALLERS
 from indoubt.truth.judge import judge
-from indoubt.wire.faults import FAULTS
 from support.playing import play_cases
 from support.schemas import WRONG, times_applied, write_scenarios
-from support.sequences import UPSETS, random_intent, write_scenario
+from support.sequences import SCRIPTED, UPSETS, random_intent, write_scenario
 
-KINDS = [kind for kind in FAULTS if kind not in (*UPSETS, "late-cancel")]
+KINDS = [kind for kind in SCRIPTED if kind not in (*UPSETS, "late-cancel")]
 
 
 def oracle(times, reported):

@@ -14,6 +14,7 @@ CREATE TABLE ledger (id serial PRIMARY KEY, account int NOT NULL);
 INSERT INTO accounts SELECT n, 0 FROM generate_series(1, 9) AS n;
 CREATE FUNCTION slow() RETURNS boolean LANGUAGE sql AS 'SELECT pg_sleep(0.6) IS NOT NULL';
 """
+SCRIPTED = [kind for kind, fault in FAULTS.items() if fault.is_scripted]
 TIMED = ("kill", "cancel", "abandon")
 UPSETS = ("crash", "failover", "restore")
 _OPERATION = re.compile(r"INSERT INTO indoubt.operations .*? VALUES \('[^']*/(\d+)'")
