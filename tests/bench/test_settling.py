@@ -49,3 +49,19 @@ def test_a_prepared_transaction_that_outlives_its_server_is_refused_by_name(tmp_
     [recording] = play(tmp_path, prepared=scenario).values()
     assert recording.status == "broken"
     assert "prepared transaction half outlived its server" in recording.reason
+
+
+def test_a_held_commit_goes_on_when_a_dead_client_s_backend_comes_to_wait_for_it(tmp_path):
+    scenario = """
+        title: t
+        setup: accounts.sql
+        configs: [default]
+        intents:
+          it:
+            sql: [BEGIN, UPDATE accounts SET balance = balance + 100 WHERE slow(600), COMMIT]
+            timeout: 100ms
+            faults: [late-request, {kind: kill, at: 2}]
+        probes: {balance: SELECT balance FROM accounts}
+    """
+    [recording] = play(tmp_path, held=scenario).values()
+    assert (outcomes(recording), recording.probes) == ({"it": "duplicate"}, {"balance": "700"})

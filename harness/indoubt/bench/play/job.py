@@ -112,6 +112,12 @@ class Job:
         if isinstance(retry, Cue):
             await self.stage.cues.wait(retry)
         elif retry == "settled" and not attempt.held:
+            if (link := attempt.struck_at_timeout) and any(earlier.held for earlier in self.attempts):
+                # A dead client's backend runs on, and may yet come to wait for a held request.
+                blocked = database_of(link).when(link.pid, lambda backend: backend.blocked)
+                await first(self._settle(attempt), blocked)
+                if blocked.done() and not blocked.cancelled() and blocked.result():
+                    self.note_blocked(attempt)
             await self._settle(attempt)
             if len(self.stage.case.file.scenario.intents) == 1:  # another intent could be holding a probe's table
                 attempt.record.probes = await read_probes(self.stage)
