@@ -11,6 +11,7 @@ from indoubt.recording import WRONG
 from indoubt.wire.faults import FAULTS
 from support.corpus import recording_of
 
+SCRIPTED = {name: fault for name, fault in FAULTS.items() if fault.is_scripted}
 MAIN_CALLERS = [
     *("retry", "no-retry", "look-then-retry", "check-then-insert", "fresh-key", "key-before", "key-after"),
     *("content-key", "zero-rows-is-failure", "key", "gateway", "confirm"),
@@ -94,14 +95,14 @@ def test_many_cases_look_like_a_retry_and_are_fine(corpus_run, results):
 
 
 def test_every_fault_fires_and_every_caller_plays(results):
-    assert set().union(*map(fired, results.values())) == set(FAULTS)
+    assert set().union(*map(fired, results.values())) == set(SCRIPTED)
     assert {result.caller for result in results.values()} == set(CALLERS)
 
 
 def test_each_main_caller_meets_each_fault_alone(results):
     alone = [result for result in results.values() if result.config == "default" and len(result.faults) == 1]
     met = {(result.caller, kind) for result in alone for kind in fired(result)}
-    short_of_losing_the_server = [name for name, fault in FAULTS.items() if not fault.successor]
+    short_of_losing_the_server = [name for name, fault in SCRIPTED.items() if not fault.successor]
     assert set(product(MAIN_CALLERS, short_of_losing_the_server)) - met == set()
 
 

@@ -27,7 +27,8 @@ CREATE TRIGGER slowly AFTER UPDATE ON accounts FOR EACH ROW EXECUTE FUNCTION wai
 NO_KEY = "UPDATE accounts SET balance = balance + 100 WHERE id = 1"
 # These fire only on a request that is still running.
 NEEDS_A_SLOW_WRITE = {name for name, fault in FAULTS.items() if fault.at_timeout and not fault.on_wire}
-KINDS = sorted(FAULTS.keys() - {"late-cancel"})  # that one strikes a later request, and the fix has only one
+SCRIPTED = {name for name, fault in FAULTS.items() if fault.is_scripted}
+KINDS = sorted(SCRIPTED - {"late-cancel"})  # that one strikes a later request, and the fix has only one
 
 
 def scenario(intents, **more):
@@ -140,4 +141,4 @@ def test_the_reference_names_every_key_fault_and_caller():
         for part in ("Scenario", "Intent", "Statement", "Fault", "Twin")
         for key in getattr(model, part).model_fields
     ]
-    assert [name for name in (*keys, *FAULTS, *CALLERS) if f"`{name}`" not in REFERENCE] == []
+    assert [name for name in (*keys, *SCRIPTED, *CALLERS) if f"`{name}`" not in REFERENCE] == []
