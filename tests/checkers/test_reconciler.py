@@ -148,6 +148,50 @@ def test_a_pooled_connection_is_cut_into_intents(case):
     assert case.said("reconciler") == [("duplicate", first)]
 
 
+def test_a_retry_may_follow_another_intent_on_its_pooled_connection(case):
+    first = case.fine(None, on=1)
+    case.fine(card=2, on=2)
+    case.fine(on=2)
+    case.report(times=2)
+    assert case.said("reconciler") == case.said("committed_retries") == [("duplicate", first)]
+
+
+def test_a_key_tells_a_retry_from_an_equal_write_that_came_between(case):
+    for on, (key, rows, answer) in enumerate(
+        [("a" * 32, 1, None), ("b" * 32, 1, "COMMIT"), ("a" * 32, 0, "COMMIT")], 1
+    ):
+        case.send("BEGIN", "BEGIN+", on=on)
+        case.send(f"INSERT INTO seen VALUES ('{key}') ON CONFLICT DO NOTHING", f"INSERT 0 {rows}+", on=on)
+        if rows:
+            case.fine("UPDATE 1+", commits=False, on=on)
+        case.send("COMMIT", answer, on=on)
+        if rows:
+            case.commit(case.fined())
+    case.report(times=2)
+    assert case.said("reconciler") == []
+
+
+def test_a_late_upsert_adds_to_the_row_that_its_retry_made(case):
+    upsert = "INSERT INTO usage VALUES (1, 5) ON CONFLICT (day) DO UPDATE SET calls = usage.calls + 5"
+    late = case.send(upsert, None)
+    case.send(upsert, "INSERT 0 1")
+    case.commit(("usage", None, {"day": "1", "calls": "5"}))
+    case.commit(("usage", {"day": "1", "calls": "5"}, {"day": "1", "calls": "10"}))
+    case.fine()
+    case.report(changes={"usage": {"insert": 1}})
+    case.report()
+    assert case.said("reconciler") == [("duplicate", late)]
+
+
+def test_a_commit_that_no_report_accounts_for_leaves_it_unsure(case):
+    case.fine(card=1)
+    case.fine(card=2)
+    case.report(times=2)
+    stray = case.send("DELETE FROM holds", "DELETE 1")
+    case.commit(("holds", {"ticket": "a"}, None))
+    assert [kind for kind, *cites in case.said("reconciler") if stray in cites] == ["unsure"]
+
+
 def test_a_write_in_a_leaked_transaction_is_lost(case):
     case.send("BEGIN", None, on=1)
     case.fine("UPDATE 1+", commits=False, on=1)

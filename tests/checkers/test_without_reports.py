@@ -46,6 +46,15 @@ def test_a_retry_after_an_error_repeats_only_what_had_committed(case):
     assert case.said("wire_retries") == case.said("committed_retries") == [("duplicate", debit)]
 
 
+def test_a_write_that_was_sent_alike_and_did_otherwise_is_no_retry(case):
+    case.fine(None, card=2, commits=False, on=1)
+    case.fine(on=2)
+    case.fine(None, card=3, commits=False, on=2)
+    case.fine("UPDATE 0", commits=False, on=3)
+    case.fine(card=4, on=3)
+    assert "duplicate" not in [kind for kind, *_ in case.said("committed_retries")]
+
+
 def test_a_key_that_holds_ends_the_chain(case):
     keyed(case, KEYS[0], 1, None)
     keyed(case, KEYS[0], 0, "COMMIT")

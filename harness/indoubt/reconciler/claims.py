@@ -6,7 +6,7 @@ from functools import cached_property
 
 from indoubt import Change, Kind, Report, Transaction
 from indoubt.recording import DDL, Reported
-from indoubt.toolkit.effects import Shape, Tally, shape, tally, total
+from indoubt.toolkit.effects import Tally, tally, total
 from indoubt.toolkit.episodes import Episode
 from indoubt.toolkit.history import History
 from indoubt.toolkit.retries import Chain, repeats
@@ -58,20 +58,10 @@ class Work:
     def total(self) -> Tally:
         return _without_ddl(total(self.tallies))
 
-    @cached_property
-    def shapes(self) -> list[Shape]:
-        """What its report may claim: all that it did, or what one attempt did."""
-        return [shape(counts) for counts in (self.total, *map(_without_ddl, reversed(self.tallies))) if counts]
-
     @property
     def leaked(self) -> bool:
         """Somebody went on with a transaction of its, after a request that was never answered."""
         return any(request.reply is None for episode in self.episodes for request in episode.requests[:-1])
-
-    @property
-    def cite(self) -> str:
-        """One request that is surely this intent's."""
-        return max(self.episodes, key=lambda episode: (bool(episode.commits), bool(episode.gist))).opener.id
 
     def outcome(self, report: Report) -> Kind | None:
         """None if it is fine, and `unsure` if that hangs on an unanswered call or on DDL."""

@@ -1,91 +1,97 @@
-"""Works out which attempts each report speaks of. Reports carry no request ids, so it goes by counts and endings.
+"""Works out which attempts each report speaks of, as the cheapest reading of the whole case.
 
-The reports say how many intents there were. That is what tells a retry from a second intent, and a redelivery from two
-deliberate writes.
+Reports carry no request ids, but they say how many intents there were, what each meant to change and how it ended.
+That is what tells a retry from a second intent, and a redelivery from two deliberate writes.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import pairwise
+from dataclasses import dataclass
 
-from indoubt import Report
+from indoubt import Kind, Report
+from indoubt.reconciler import costs
 from indoubt.reconciler.claims import Work, meant
-from indoubt.reconciler.matching import Matching, Pair
-from indoubt.reconciler.pools import unpooled
-from indoubt.toolkit.effects import Shape, shape
-from indoubt.toolkit.history import History
-from indoubt.toolkit.retries import chains
-from indoubt.toolkit.sending import Attempt
+from indoubt.reconciler.draft import Claim, Draft
+from indoubt.reconciler.drafter import Drafter
+from indoubt.reconciler.search import Move, cheapest
+from indoubt.reconciler.steps import Step, steps_of
+from indoubt.toolkit import Attempt, Episode, History, chains, shape
+from indoubt.toolkit.sql import bare
+
+_HOPELESS = 13.0
+"""A move that costs this much more than the cheapest from its step is not tried."""
+
+
+@dataclass(slots=True)
+class Pair:
+    report: Report | None
+    """None for commits that no report accounts for."""
+    work: Work | None
+    """None for a report of which the wire shows nothing."""
+    certain: bool = True
+    """False if a reading that is as good gives this work another outcome."""
+    cite: str | None = None
+    """A request of the work. If it is certain, one that has this outcome in every such reading."""
 
 
 def pair(attempts: Sequence[Attempt], reports: Sequence[Report], history: History) -> list[Pair]:
-    """One pair for each report, and one for each piece of work that is left over."""
-    linked = chains(attempts)
+    """One pair for each report, and one for each commit that is left over."""
     if len(reports) == 1 and attempts:
-        return [Pair(reports[0], Work(list(attempts), history))]
-    works = _joined(list(unpooled([Work(chain, history) for chain in linked], reports)), reports)
-    matching = Matching(works, reports)
-    cuts, doubtful = _second_intents(works, matching.reports_left())
-    if cuts:
-        matching = Matching([part for work in works for part in cuts.get(work, [work])], reports)
-    return matching.pairs(doubtful)
+        chains(attempts)  # marks what each attempt resent
+        work = Work(list(attempts), history)
+        return [Pair(reports[0], work, cite=_to_cite(work.episodes)[0].opener.id)]
+    alike: dict[Hashable, list[Report]] = defaultdict(list)
+    for report in reports:
+        alike[report.status, shape(meant(report))].append(report)
+    groups = list(alike.values())
+    claims = [Claim(first.status, meant(first), frozenset(map(bare, first.changes))) for first, *_ in groups]
+    episodes = sorted((e for attempt in attempts for e in attempt.episodes), key=lambda e: e.requests[-1].at)
+    steps = steps_of(episodes, reports, history)
+    drafter = Drafter(steps, claims)
+    best, as_good = cheapest(len(steps), [*map(len, groups)], lambda at: _moves(steps[at], drafter, claims))
+
+    works = {id(move): Work(move.meaning.chain(), history) for move in as_good}
+    outcomes: dict[Episode, set[Kind | None]] = defaultdict(set)
+    for move in as_good:
+        work = works[id(move)]
+        outcome = None if move.claim is None else work.outcome(groups[move.claim][0])
+        for episode in work.episodes:
+            outcomes[episode].add(outcome)
+    pairs = []
+    for move in best:
+        work = works[id(move)]
+        if move.claim is not None or work.total:
+            ranked = _to_cite(work.episodes)
+            sure = [episode for episode in ranked if len(outcomes[episode]) == 1]
+            own = None if move.claim is None else groups[move.claim].pop()
+            pairs.append(Pair(own, work, bool(sure), (sure or ranked)[0].opener.id))
+    return pairs + [Pair(report, None) for group in groups for report in group]
 
 
-def _joined(works: list[Work], reports: Sequence[Report]) -> list[Work]:
-    """While there is more work than there are reports, joins pieces that make sense only together.
-
-    They are two that add up to what a report claims, where a caller carried on elsewhere, and a write that failed
-    because it had just been made.
-    """
-    supply = {shape(meant(report)) for report in reports}
-    surplus = sum(any(attempt.gists for attempt in work.chain) for work in works) - len(reports)
-    joined: list[Work] = []
-    made: dict[Hashable, int] = {}
-    fragment = None
-    for work in works:
-        is_fragment = bool(work.total) and supply.isdisjoint(work.shapes)
-        earlier = None
-        if is_fragment and fragment is not None and shape(joined[fragment].total + work.total) in supply:
-            earlier, fragment = fragment, None
-        elif not work.total and work.ending == "failed":
-            earlier = made.get(work.episodes[-1].gist)
-        if earlier is not None and surplus > 0:
-            joined[earlier] = Work(joined[earlier].chain + work.chain, work.history)
-            surplus -= 1
-            continue
-        if is_fragment:
-            fragment = len(joined)
-        made.update((episode.gist, len(joined)) for episode in work.episodes if episode.commits)
-        joined.append(work)
-    return joined
+def _moves(first: Step, drafter: Drafter, claims: Sequence[Claim]) -> list[Move[Draft]]:
+    drafts = list(drafter.drafts(first))
+    moves = [
+        Move(covers, number, cost, draft)
+        for draft in drafts
+        for covers in [sum(1 << step.number - first.number for step in draft.steps)]
+        for number, cost in enumerate(draft.costs_as(claims))
+    ]
+    limit = min((move.cost for move in moves), default=0.0) + _HOPELESS
+    return [Move(1, None, _cost_if_spare(first), drafts[0]), *(move for move in moves if move.cost <= limit)]
 
 
-def _second_intents(works: list[Work], spare: list[Report]) -> tuple[dict[Work, list[Work]], set[Work]]:
-    """A report that nothing accounts for shows that what looked like a retry was another intent.
+def _cost_if_spare(step: Step) -> float:
+    if step.made:
+        return costs.SPARE_COMMIT
+    if step.tables:
+        return costs.SPARE_WRITE
+    if step.ending != "done":
+        return costs.SPARE_TROUBLE
+    if step.role == "write":
+        return costs.SPARE_CALL
+    return costs.SPARE_ANSWER * bool(step.key)
 
-    Gives the pieces of each chain that must be cut, and the chains among which it cannot choose.
-    """
-    wanted = Counter(shape(meant(report)) for report in spare)
-    # What is in doubt or failed may have stopped anywhere.
-    unfinished = {kind for report in spare if report.status != "done" for kind in meant(report)}
-    found: dict[Shape, list[tuple[Work, int]]] = defaultdict(list)
-    doubtful = set()
-    for work in works if spare else ():
-        for at, attempt in enumerate(work.chain[:-1], 1):
-            counts = Work([attempt], work.history).total
-            if shape(counts) in wanted and work.chain[at].gists:
-                found[shape(counts)].append((work, at))
-            elif unfinished.intersection(counts):
-                doubtful.add(work)
-    places: dict[Work, list[int]] = defaultdict(list)
-    for claimed, candidates in found.items():
-        for work, at in candidates:
-            places[work].append(at)
-            if len(candidates) > wanted[claimed]:
-                doubtful.add(work)
-    cuts = {
-        work: [Work(work.chain[start:end], work.history) for start, end in pairwise([0, *sorted(ats), None])]
-        for work, ats in places.items()
-        if work not in doubtful
-    }
-    return cuts, doubtful
+
+def _to_cite(episodes: Sequence[Episode]) -> list[Episode]:
+    """The earliest commit comes first: it is this intent's, whichever of several equal writes retried it."""
+    return sorted(episodes, key=lambda episode: (not episode.commits, not episode.gist))

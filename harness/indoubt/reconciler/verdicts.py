@@ -1,58 +1,30 @@
-"""Turns pairs of a report and its work into findings, and withdraws those that a wrong pairing would also explain."""
+"""Turns pairs of a report and its work into findings."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from indoubt import Finding, Kind, Report
 from indoubt.reconciler.claims import meant
-from indoubt.reconciler.matching import Pair
-from indoubt.toolkit.effects import Tally, shape
+from indoubt.reconciler.pairing import Pair
+from indoubt.toolkit import Tally, shape
 
 
 def findings(pairs: Sequence[Pair]) -> Iterator[Finding]:
-    outcomes = [(each, _outcome(each)) for each in pairs]
-    wrong = [(each, kind) for each, kind in outcomes if kind]
-    if not wrong:
-        return
-    alike = Counter(_reading(each.report) for each in pairs if each.report)
-    lost = Counter(_reading(each.report) for each, kind in wrong if each.report and kind == "lost")
-    doubts = _Doubts(outcomes)
+    wrong = [(each, kind) for each in pairs if (kind := _outcome(each))]
+    alike = Counter(_wording(each.report) for each in pairs if each.report)
+    lost = Counter(_wording(each.report) for each, kind in wrong if each.report and kind == "lost")
+    lacking = Counter(change for each, _ in wrong for change in _lacking(each))
+    spare = Counter(change for each, kind in wrong for change in _spare(each, kind))
     for each, kind in wrong:
-        report, work = each.report, each.work
+        cites = [each.cite] if each.cite else []
         # Reports that read the same cannot be told apart, so one is cited only if the verdict holds for them all.
-        if report and kind == "lost" and lost[_reading(report)] == alike[_reading(report)]:
-            cites, certain = [report.id], True
-        else:
-            cites, certain = [work.cite] if work else [], each.certain and work is not None
-        yield Finding(kind if certain and not doubts.touch(each, kind) else "unsure", cites, _note(each))
-
-
-class _Doubts:
-    """Signs, elsewhere in the case, that a commit or a report went to the wrong intent."""
-
-    def __init__(self, outcomes: Sequence[tuple[Pair, Kind | None]]) -> None:
-        pairs = [each for each, _ in outcomes]
-        self._lacking = Counter(change for each in pairs for change in _lacking(each))
-        self._spare = Counter(change for each, kind in outcomes for change in _spare(each, kind))
-        self._excess = {change for each in pairs for change in _spare(each, None)}
-        self._unseen = {change for each in pairs if each.report and not each.work for change in meant(each.report)}
-        self._ill_fitting = {
-            shape(meant(each.report))
-            for each in pairs
-            if each.report and each.work and each.report.status == "unknown" and each.work.ending != "unknown"
-        }
-
-    def touch(self, each: Pair, kind: Kind) -> bool:
+        if each.report and kind == "lost" and lost[_wording(each.report)] == alike[_wording(each.report)]:
+            cites = [each.report.id]
+        certain = each.certain and bool(cites)
+        # One intent's shortfall beside another's surplus of the same change may be a commit in the wrong place.
         short, over = _lacking(each), _spare(each, kind)
-        if each.work is None:
-            return not self._excess.isdisjoint(short)
-        if kind in ("duplicate", "unreported"):
-            swapped = kind == "unreported" and shape(each.work.total) in self._ill_fitting
-            return swapped or not self._unseen.isdisjoint(each.work.total)
-        # One intent's shortfall beside another's surplus of the same change.
-        return any(self._spare[change] > (change in over) for change in short) or any(
-            self._lacking[change] > (change in short) for change in over
-        )
+        is_offset = any(spare[change] for change in short) or any(lacking[change] for change in over)
+        yield Finding(kind if certain and not is_offset else "unsure", cites, _note(each))
 
 
 def _outcome(each: Pair) -> Kind | None:
@@ -60,7 +32,8 @@ def _outcome(each: Pair) -> Kind | None:
         return "unsure"
     if each.work is None:
         return "lost" if each.report.status == "done" and meant(each.report) else None
-    return each.work.outcome(each.report)
+    met_trouble = any(attempt.ending != "done" for attempt in each.work.chain)
+    return each.work.outcome(each.report) or ("unsure" if met_trouble and not each.certain else None)
 
 
 def _lacking(each: Pair) -> Tally:
@@ -69,19 +42,14 @@ def _lacking(each: Pair) -> Tally:
     return meant(each.report) - (each.work.total if each.work else Counter())
 
 
-def _spare(each: Pair, kind: Kind | None) -> Tally:
-    """What it holds that might be another intent's. A leaked transaction and a plain retry explain their own."""
-    if each.work is None or each.work.leaked:
+def _spare(each: Pair, kind: Kind) -> Tally:
+    """What it holds that might be another intent's. A leaked transaction and a duplicate explain their own."""
+    if each.work is None or each.work.leaked or kind == "duplicate":
         return Counter()
-    if each.report is None:
-        return each.work.total
-    if kind == "duplicate":
-        copies = (meant(each.report) for _ in each.work.chain)
-        return each.work.total - sum(copies, Counter())
-    return each.work.total - meant(each.report)
+    return each.work.total - (meant(each.report) if each.report else Counter())
 
 
-def _reading(report: Report) -> Hashable:
+def _wording(report: Report) -> Hashable:
     return report.status, shape(meant(report))
 
 

@@ -20,18 +20,32 @@ def attribute(wire: Sequence[Episode], wal: Sequence[Transaction]) -> None:
     answered: deque[Episode] = deque(maxlen=_REMEMBERED)
     unanswered: deque[Episode] = deque(maxlen=_REMEMBERED)
     reads: deque[Episode] = deque(maxlen=1)  # a view or a rule can hide a write behind any statement
+    deadlines = _deadlines(wire)
     for commit in wal:
         while due and due[0][0] <= commit.at:
             episode = due.popleft()[1]
             (reads if not episode.writes else answered if episode.fate == "committed" else unanswered).append(episode)
         # Of equals, the last wins: an acknowledged commit before a doubtful one, and the latest before the others.
-        candidates = [*unanswered, *answered] or [*reads]
+        in_time = (episode for episode in answered if commit.at <= deadlines.get(episode, commit.at))
+        candidates = [*unanswered, *in_time] or [*reads]
         if not candidates:
             continue
         maker = candidates[0] if len(candidates) == 1 else _best(candidates, commit)
         maker.commits.append(commit)
         if maker.writes and not maker.piecemeal:
             (answered if maker.fate == "committed" else unanswered).remove(maker)
+
+
+def _deadlines(wire: Sequence[Episode]) -> dict[Episode, float]:
+    """An episode that was answered has committed before the next request on its connection is sent."""
+    deadlines = {}
+    latest: dict[int, Episode] = {}
+    for episode in wire:
+        first = episode.requests[0]
+        if (before := latest.get(first.connection)) and before.decided_by is before.requests[-1]:
+            deadlines[before] = first.at
+        latest[first.connection] = episode
+    return deadlines
 
 
 def _best(candidates: list[Episode], commit: Transaction) -> Episode:

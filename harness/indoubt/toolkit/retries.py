@@ -128,7 +128,9 @@ class _Linker:
         stopped_early = attempt.ending != "done" or not any(e.commits or e.changed for e in attempt.episodes)
         for own, earlier in self._sharing(attempt, [step for step, _ in now[:1]]):
             before = [(step, episode) for episode in earlier.episodes for step in steps(episode)]
-            start = max(at for at, (step, _) in enumerate(before) if step == now[0][0])
+            start = max((at for at, (step, _) in enumerate(before) if step == now[0][0]), default=None)
+            if start is None:
+                continue  # they share a write as it was sent, and not as it was done
             rest = before[start:]
             follows = (len(now) >= len(rest) or stopped_early or start == 0) and all(
                 old == new or (steps is _as_done and not episode.commits)

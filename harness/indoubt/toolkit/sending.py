@@ -9,6 +9,9 @@ from indoubt import Request, Transaction
 from indoubt.recording import Reported
 from indoubt.toolkit.episodes import Episode, finds_a_row
 
+_LONGEST = 16
+"""How many of an unfinished attempt's last episodes are looked for in the middle of a later one."""
+
 
 @dataclass(eq=False)
 class Attempt:
@@ -59,6 +62,7 @@ def attempts(episodes: Iterable[Episode]) -> list[Attempt]:
     found: list[Attempt] = []
     on_connection: dict[int, Attempt] = {}
     seen: dict[Attempt, set[Hashable]] = defaultdict(set)
+    cut_short: dict[Hashable, set[Hashable]] = {}
     latest: Attempt | None = None
     for episode in episodes:
         request = episode.opener
@@ -66,11 +70,21 @@ def attempts(episodes: Iterable[Episode]) -> list[Attempt]:
         attempt = latest if beside_call else on_connection.get(request.connection)
         if attempt is None or attempt.ending != "done" or attempt.episodes[-1].turned_back or episode.turned_back:
             found.append(attempt := Attempt())
-        elif episode.gist and episode.gist in seen[attempt]:
+        elif episode.gist and (episode.gist in seen[attempt] or _turns_to_a_retry(attempt, episode, cut_short)):
             # A key that was stored just before it is this write's, and not the earlier one's.
             last = attempt.episodes[-1]
             found.append(attempt := Attempt([attempt.episodes.pop()] if last.keys and not last.gist else []))
         attempt.episodes.append(episode)
         seen[attempt].add(episode.gist)
+        if episode.ending != "done" and request.kind == "sql":
+            writes = {gist for each in attempt.episodes[-_LONGEST:] for gist in each.gist}
+            cut_short.update(dict.fromkeys(writes, writes))
         latest = on_connection[request.connection] = attempt
     return found
+
+
+def _turns_to_a_retry(attempt: Attempt, episode: Episode, cut_short: dict[Hashable, set[Hashable]]) -> bool:
+    """In a pool, a retry may follow another intent's writes on the same connection."""
+    unfinished = cut_short.get(episode.gist[0])
+    previous = next((each.gist for each in reversed(attempt.episodes) if each.gist), None)
+    return unfinished is not None and previous is not None and previous[-1] not in unfinished

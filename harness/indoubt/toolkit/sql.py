@@ -32,10 +32,11 @@ _WRITES = {
 _AFTER_SET = {"from", "where", "returning", "when"}
 _LEADING_WRITES = {"copy": "insert", "truncate": "truncate", "notify": "notify"}
 _READS = {"select", "with", "values", "table", "show", "set", "reset", "savepoint", "release", "lock", "listen"}
+_READS |= {"unlisten", "close", "discard", "deallocate"}
 # Words that may stand before a bracket without running anybody's code.
 _BUILT_IN = {"select", "from", "where", "and", "or", "not", "in", "any", "all", "exists", "as", "on", "join", "values"}
 _BUILT_IN |= {"count", "sum", "min", "max", "avg", "coalesce", "cast", "lower", "upper", "now", "clock_timestamp"}
-_BUILT_IN |= {"using", "over", "filter", "current_setting", "set_config"}
+_BUILT_IN |= {"using", "over", "filter", "current_setting", "set_config", "version"}
 
 
 class Statement(NamedTuple):
@@ -81,7 +82,13 @@ def bare(table: str) -> str:
 
 def is_random(value: str) -> bool:
     """It holds a uuid or a hash."""
-    return 16 <= len(value) <= 200 and _RANDOM.search(value) is not None
+    return random_part(value) is not None
+
+
+def random_part(value: str) -> str | None:
+    """Enough of the uuid or hash in it to know it again under another prefix or suffix."""
+    found = _RANDOM.search(value) if 16 <= len(value) <= 200 else None
+    return found[0] if found else None
 
 
 def plain(value: str) -> str:
@@ -162,9 +169,9 @@ def _statement(spelled: list[str], params: Sequence[str | None]) -> Statement:
 
 
 def _gist(outline: object, words: tuple[str, ...], values: list[str]) -> tuple[object, ...]:
-    """A minus counts the same in the text and in a parameter."""
+    """A minus counts the same in the text and in a parameter, and a JSON path of one key the same as that key."""
     minuses = words.count("-") + sum(value[0] == "-" for value in values)
-    return outline, minuses, *sorted(value.removeprefix("-") for value in values)
+    return outline, minuses, *sorted(value.removeprefix("-").strip("{}") for value in values)
 
 
 def _verb(spelled: list[str]) -> str:
