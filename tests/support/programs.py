@@ -2,18 +2,20 @@
 
 import time
 import uuid
+from contextlib import closing
 
 import psycopg
 
 CREDIT = "UPDATE accounts SET balance = balance + 100, touched = now() WHERE id = 1"
 
 
-def retrying(attempt, tries=3, pause=0, key=None, **connection_options):
+def retrying(attempt, tries=3, pause=0, key=None, **options):
     def program(url):
         own_key = key or str(uuid.uuid4())
         for left in reversed(range(tries)):
             try:
-                with psycopg.connect(url, **{"autocommit": True} | connection_options) as connection:
+                # By itself, psycopg leaves the connection open if its COMMIT fails.
+                with closing(psycopg.connect(url, **{"autocommit": True} | options)) as connection, connection:
                     attempt(connection, own_key)
                 return
             except psycopg.OperationalError:

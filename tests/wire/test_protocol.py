@@ -166,9 +166,9 @@ def test_a_commit_that_no_sync_follows_still_reaches_the_server(relay, hangs_up)
 def test_a_fault_can_strike_an_extended_copy_that_ends_with_a_flush(indoubt, schema):
     def program(url):
         with closing(Client(url)) as client:
-            client.say(extended(COPY) + FLUSH, until="G")
-            client.say(ROW + COPY_DONE + FLUSH, until="C")
-            client.say(extended("COMMIT") + SYNC)
+            assert client.say(extended(COPY) + FLUSH, until=("G", "E")) == "12G"
+            assert client.say(ROW + COPY_DONE + FLUSH, until=("C", "E")) == "C"
+            assert "E" not in client.say(extended("COMMIT") + SYNC)
 
     result = indoubt.sweep(program, setup=schema, hold="100ms", deadline="3s", check=False)
     assert [run.reason for run in result.runs if run.reason] == []

@@ -66,6 +66,7 @@ async def _build(
     settings = {
         "max_connections": str(setup.connections),
         "max_active_replication_origins": str(setup.connections),
+        "shared_buffers": f"{max(4, setup.connections // 12)}MB",
         "max_prepared_transactions": str(setup.connections // 4),
         # An asynchronous commit stays in memory for as long as the server allows, so that a crash finds it there.
         "wal_writer_delay": "10s",
