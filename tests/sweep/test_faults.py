@@ -1,13 +1,16 @@
 """Bugs that take more than a cut connection to show, and the correct programs that are most like them."""
 
+import asyncio
 import contextlib
 import sys
-import threading
 
+import asyncpg
 import psycopg
 import pytest
 
+from indoubt.recording import Request
 from indoubt.sweep.causes import CAUSES
+from indoubt.sweep.names import Namer
 from indoubt.sweep.options import HOLD
 from support.programs import CREDIT, claim, keyed, retrying, sending, wrong
 
@@ -37,33 +40,68 @@ def test_a_late_request_waits_through_a_back_off_that_is_longer_than_the_hold(sw
     assert wrong(sweep(program, quick=True, hold="500ms")) == {"late-request": "duplicate", "late-commit": "duplicate"}
 
 
+def after_its_own_timeout(statements, timeout, pause=0, pings=False):
+    """It retries only then. After a lost connection it says "unknown"."""
+
+    async def ping(url):
+        async with await psycopg.AsyncConnection.connect(url, autocommit=True) as connection:
+            while True:
+                await connection.execute("SELECT 1")
+                await asyncio.sleep(0.5)
+
+    async def attempt(url):
+        connection = await asyncpg.connect(url, ssl=False)
+        try:
+            for statement in statements:
+                sent = asyncio.ensure_future(connection.execute(statement))
+                if not (await asyncio.wait([sent], timeout=timeout))[0]:
+                    sent.add_done_callback(lambda done: done.cancelled() or done.exception())
+                    return False
+                sent.result()
+            return True
+        finally:
+            connection.terminate()
+
+    async def program(url):
+        pinging = asyncio.ensure_future(ping(url) if pings else asyncio.sleep(0))
+        try:
+            if not await attempt(url):
+                await asyncio.sleep(pause)
+                await attempt(url)
+        except (asyncpg.PostgresError, asyncpg.InterfaceError, OSError):
+            sys.exit(75)
+        finally:
+            pinging.cancel()
+            await asyncio.gather(pinging, return_exceptions=True)
+
+    return program
+
+
+def at(fault, sql):
+    return f"{fault}@{Namer().name(Request(connection=1, sql=sql))}"
+
+
 def test_the_default_hold_outlasts_a_real_timeout_and_ends_with_it(sweep):
-    def program(url):
-        """Retries only after its own timeout."""
-        for _ in range(2):
-            ended = []
-
-            def write(ended=ended):
-                try:
-                    retrying(sending(CREDIT), tries=1)(url)
-                    ended.append(0)
-                except psycopg.OperationalError:
-                    ended.append(75)
-
-            (thread := threading.Thread(target=write)).start()
-            thread.join(3)
-            if ended:
-                sys.exit(ended[0])
-
-    result = sweep(program, hold=None)
-    assert wrong(result).items() & {"slow-reply": "duplicate", "slow-request": "duplicate"}.items()
+    result = sweep(after_its_own_timeout([CREDIT], 3), hold=None)
+    assert {fault.partition("-")[0] for fault in wrong(result)} == {"slow"}
     assert max(recording.seconds for recording in result.recordings.values()) < HOLD
+
+
+def test_a_health_check_is_not_taken_for_the_retry(sweep):
+    program = after_its_own_timeout(["SELECT 1", CREDIT], 2, pings=True)
+    assert wrong(sweep(program, only=at("slow-reply", CREDIT), hold="20s")) == {"slow-reply": "duplicate"}
+
+
+def test_a_slow_commit_finds_the_race_behind_a_timeout_and_a_back_off(sweep):
+    insert = UNLESS_THERE.format("'k'")
+    program = after_its_own_timeout([insert], 1, pause=2)
+    assert wrong(sweep(program, only=at("slow-commit", insert), hold="2s")) == {"slow-commit": "duplicate"}
 
 
 def test_a_finding_spares_the_other_runs_their_wait(sweep):
     result = sweep(retrying(sending(CREDIT)), hold="1h")
     assert result.verdict == "unsafe"
-    assert "2 holds ended early" in result.caveats[0]
+    assert "3 holds ended early" in result.caveats[0]
 
 
 @pytest.mark.parametrize("commits_first", [False, True])

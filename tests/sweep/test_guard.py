@@ -125,3 +125,22 @@ def test_env_passes_the_address_on_in_the_form_that_the_program_reads(sweep, scr
     program = script(f"{connect}; assert os.environ['PRICE'] == '$5 {{x}}'\n{WRITE}")
     env = {"DB": "host=${PGHOST};port=${PGPORT}", "PRICE": "$5 {x}"}
     assert sweep(program, quick=True, setup=None, setup_command=migrate, env=env).verdict == "safe"
+
+
+def test_failing_to_bind_a_stranger_s_address_does_not_make_it_one_s_own(sweep, script, stranger):
+    listener, name, call = stranger
+    binds = f"try:\n    {call.replace('connect_ex', 'bind')}\nexcept OSError:\n    {call}\n"
+    assert name in sweep(script(binds + WRITE)).reason
+    assert not was_reached(listener)
+
+
+def test_datagrams_pass(sweep, script, tmp_path):
+    program = f"""
+import socket
+socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).connect({str(tmp_path / "metrics")!r})
+own = socket.create_server(("127.0.0.1", 0))
+socket.create_connection(own.getsockname()).sendall(b"x")
+"""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as metrics:
+        metrics.bind(str(tmp_path / "metrics"))
+        assert sweep(script(program + WRITE), quick=True).verdict == "safe"

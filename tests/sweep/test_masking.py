@@ -21,6 +21,17 @@ TOKEN = "tok_" + "9c41e7" * 12
         "authorization: Basic aHVudGVyMjI=hunter22",
         "X-Api-Key: hunter22",
         "mysql --password hunter22",
+        "Authorization: ApiKey hunter22",
+        "[(b'authorization', b'Basic hunter22')]",
+        "map[Authorization:[Basic hunter22]]",
+        "password: hunter22",
+        "postgresql://app:hun/ter22@db",
+        "password=hun&ter22",
+        '{"api_key": "hunter22"}',
+        "GET /pay?access_token=hunter22",
+        "pay --api-key hunter22",
+        "curl -u ada:hunter22",
+        "env STRIPE_KEY=hunter22 python pay.py",
     ],
 )
 def test_a_secret_is_known_by_its_place(text):
@@ -52,6 +63,7 @@ def test_what_is_no_secret_stays_readable():
 def test_no_file_and_no_line_holds_a_secret_or_a_column_that_was_only_read(cli, script, tmp_path):
     (tmp_path / "people.sql").write_text(
         "CREATE TABLE people (id int PRIMARY KEY, diagnosis text, visits int, note text);"
+        "CREATE TABLE logins (access_token text);"
         "INSERT INTO people VALUES (1, 'private-one', 0), (2, 'private-two', 0)"
     )
     program = script("""
@@ -61,8 +73,9 @@ def test_no_file_and_no_line_holds_a_secret_or_a_column_that_was_only_read(cli, 
             db.execute("SELECT diagnosis FROM people WHERE id = 1")
             db.execute("ALTER ROLE indoubt_confirm PASSWORD 'role-secret'")
             db.execute("DELETE FROM people WHERE id = 2")
-            visit = "UPDATE people SET visits = visits + 1, note = concat(note, %b::text)"
-            db.execute(visit, [os.environ["STRIPE_KEY"]])
+            save = "UPDATE people SET visits = visits + 1, note = concat(note, %b::text), diagnosis = %s"
+            db.execute(save, [os.environ["STRIPE_KEY"], "private-" + "one"])
+            db.execute("INSERT INTO logins VALUES (%s), (%s)", ["first-" + "login", "second-" + "login"])
     """)
     arguments = "--quick", "--rerun", "1", "--env", "OTHER_SECRET=given-on-the-line", "--", *program
     ended = cli(*arguments, setup=("--setup", "people.sql"), STRIPE_KEY=TOKEN)
@@ -70,4 +83,5 @@ def test_no_file_and_no_line_holds_a_secret_or_a_column_that_was_only_read(cli, 
     assert "people[id=1].visits: clean 1, now 2" in ended.out
     assert "postgresql://postgres:***@127.0.0.1" in ended.out
     leaks = [TOKEN[:12], TOKEN[:12].encode().hex(), "given-on-the-line", "role-secret", "private-one", "private-two"]
+    leaks += ["first-login", "second-login"]
     assert [leak for leak in leaks if leak in written] == []

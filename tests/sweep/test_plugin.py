@@ -46,6 +46,7 @@ def test_an_unsafe_function_fails_its_test_with_the_report(tmp_path, arguments):
     (tmp_path / "tests" / "test_theirs.py").write_text(TESTS)
     said = run_pytest(tmp_path, *arguments)
     assert "1 failed, 1 passed" in said
+    assert "indoubt: 1 sweep is safe, but only the program's own retries were tried" in said
     assert "t[id=1].n: clean 1, now 2" in said
     if "-s" in arguments:
         assert len(set(re.findall(r"datetime\(.*?\)", said))) == 1

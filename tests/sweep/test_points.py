@@ -59,11 +59,12 @@ def test_polls_that_another_clean_run_did_not_make_are_left_out_and_counted():
 def test_the_budget_never_drops_a_point_at_a_commit_and_all_lifts_it():
     run = places(*(f"INSERT INTO t{number}" for number in range(10)), *(f"SELECT c{number}" for number in range(90)))
     points, [caveat] = choose(run, run, Options())
-    assert len(points) == MOST_RUNS
-    # Eight faults at each of 10 commits, and seven at each of 90 reads.
-    assert sum(point.at_a_commit for point in points) == 80
-    assert caveat.startswith(f"{710 - MOST_RUNS} of 710")
-    assert len(choose(run, run, Options(exhaustive=True))[0]) == 710
+    # Nine faults at each of 10 commits, and seven at each of 90 reads. The errors at those are all kept.
+    assert sum(point.at_a_commit for point in points) == 90
+    assert sum(point.fault == "error" for point in points) == 100
+    assert len(points) == 180 + MOST_RUNS // 2
+    assert caveat.startswith("440 of 720")
+    assert len(choose(run, run, Options(exhaustive=True))[0]) == 720
 
 
 def test_a_request_is_not_dropped_for_looking_like_one_that_led_to_other_work():

@@ -63,7 +63,9 @@ class SharedEngine:
 
 
 class Sweeper:
-    def __init__(self, engine: SharedEngine, folder: Path, hold: str) -> None:
+    def __init__(self, engine: SharedEngine, folder: Path, hold: str, note: Callable[[str], None]) -> None:
+        """`note` is told what a verdict that passes does not speak of."""
+        self._note = note
         self._hold = hold
         self._engine = engine
         self._folder = folder
@@ -122,6 +124,8 @@ class Sweeper:
             raise pytest.fail.Exception(f"indoubt: {error}", pytrace=False) from None
         if check and result.verdict != "safe":
             pytest.fail(report(result), pytrace=False)
+        if check and result.limits:
+            self._note(f"safe, but {'; '.join(result.limits)}")
         return result
 
     def _find(self, path: Path) -> Path:

@@ -47,7 +47,7 @@ def conclude(result: Sweep, trying: Trying, subject: Subject, options: Options, 
     tried = list(trying.runs.values()) if trying.confirmed or not stopped_by else []
     recordings = {CLEAN: player.clean.recording} if player.clean else {}
     recordings |= {str(each.point): each.trial.recording for each in tried if each.trial}
-    masker = Masker(variables, recordings.values())
+    masker = Masker(variables, list(recordings.values()))
     result.recordings, result.subject = _Masked(recordings, masker), masker.text(subject.title)
     if not tried:
         result.reason = masker.text(stopped_by or "")
@@ -87,7 +87,8 @@ def _run(tried: Tried, masker: Masker) -> Run:
         run.request = said if request.kind == "execute" else f"{request.kind} {said}".strip()
     if trial and truth and not run.reason:
         run.outcome, run.reported, run.applied = truth.outcome, truth.reported, truth.applied
-        run.timed_out = trial.holder.reacted or trial.reported != "done" if point.is_slow else None
+        gave_up = trial.holder.reacted or trial.holder.is_called_again or trial.reported != "done"
+        run.timed_out = gave_up if point.is_slow else None
         if truth.wrong:
             tables = trial.recording.tables
             run.differences = describe_differences(truth.differences, truth.intended, tables, masker.value)

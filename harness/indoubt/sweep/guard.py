@@ -6,6 +6,7 @@ answered. That guards against accidents, and is no sandbox.
 The guards of one sweep share a ledger: a file with lines of `WORD TAG ADDRESS`, where the tag names a run.
 
 | allow   | The harness permits it                                                           |
+| name    | The same for a host name, whose addresses may change                             |
 | bind    | One of the program's own processes has had it                                    |
 | listen  | The inode of a socket on which one of them listens                               |
 | refused | Somebody else may be there                                                       |
@@ -30,7 +31,7 @@ _MACHINES = {"x86_64": (0xC000003E, 317, 42, 49, 50), "aarch64": (0xC00000B7, 27
 _IO_URING_SETUP = 425  # a ring could connect unseen, and programs do without one where there is none
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _NOTIFY, _ERRNO = 0x7FFF0000, 0x7FC00000, 0x00050000
-_SET_FILTER, _NEW_LISTENER, _SET_NO_NEW_PRIVS, _SET_PTRACER = 1, 8, 38, 0x59616D61
+_SET_FILTER, _NEW_LISTENER, _DEAF_TO_SIGNALS, _SET_NO_NEW_PRIVS, _SET_PTRACER = 1, 8, 32, 38, 0x59616D61
 _RECEIVE, _SEND, _GO_ON = 0xC0502100, 0xC0182101, 1
 _CALL = struct.Struct("=QIIiIQ6Q")
 _LISTENING = "0A"
@@ -63,9 +64,11 @@ def install() -> int:
     program = struct.pack("HP", len(steps), ctypes.addressof(code))
     libc = ctypes.CDLL(None, use_errno=True)
     libc.prctl(_SET_PTRACER, os.getpid(), 0, 0, 0)  # lets a guard that is our child read the addresses
-    if (listener := libc.syscall(seccomp, _SET_FILTER, _NEW_LISTENER, program)) < 0:
+    # A connect that a signal interrupts is taken to be under way, though it would not have begun.
+    flags = _NEW_LISTENER | (_DEAF_TO_SIGNALS if version >= [5, 19] else 0)
+    if (listener := libc.syscall(seccomp, _SET_FILTER, flags, program)) < 0:
         libc.prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0)  # the price for a user who is not root
-        listener = libc.syscall(seccomp, _SET_FILTER, _NEW_LISTENER, program)
+        listener = libc.syscall(seccomp, _SET_FILTER, flags, program)
     if listener < 0:
         raise OSError(ctypes.get_errno(), f"seccomp is refused here: {os.strerror(ctypes.get_errno())}")
     return int(listener)
@@ -118,7 +121,10 @@ def _permits(ledger: str, tag: str, thread: int, syscall: int, arguments: list[i
         if syscall not in (connect, bind):
             note(ledger, "listen", tag, str(os.stat(socket).st_ino))  # noqa: PTH116
         elif address := _address(thread, arguments[1], arguments[2] & 0xFFFFFFFF):
-            word = "bind" if syscall == bind else _decide(address, entries(ledger))
+            if syscall == bind:
+                word = None if os.access(address, os.F_OK) else "bind"  # a path that is there is somebody else's
+            elif (word := _decide(address, entries(ledger))) and _is_a_unix_datagram(os.stat(socket).st_ino):  # noqa: PTH116
+                word = None
             if word:
                 note(ledger, word, tag, address)
             return word not in ("refused", "dead")
@@ -146,7 +152,9 @@ def _address(thread: int, pointer: int, length: int) -> str | None:
 def _decide(address: str, ledger: list[list[str]]) -> str | None:
     """What to write in the ledger about a connection to it."""
     allowed, bound, ours = ({said for word, _, said in ledger if word == w} for w in ("allow", "bind", "listen"))
-    if address in allowed:
+    if address in allowed or any(
+        address in _addresses_now(name, address) for word, _, name in ledger if word == "name"
+    ):
         return None
     if address[0] in "/@":
         if address in bound or address.startswith(_SYSTEM) or address == "/dev/log":
@@ -160,6 +168,20 @@ def _decide(address: str, ledger: list[list[str]]) -> str | None:
     if not (listeners := _listeners(int(port))):
         return "dead"
     return "refused" if listeners - ours else None if address in bound else "bind"
+
+
+def _addresses_now(name: str, wanted: str) -> list[str]:
+    host, _, port = name.rpartition(":")
+    try:
+        found = _socket.getaddrinfo(host.encode(), int(port)) if wanted.endswith(f":{port}") else []
+    except OSError:
+        return []
+    return [tcp_address(str(address[0]), int(port)) for *_, address in found]
+
+
+def _is_a_unix_datagram(inode: int) -> bool:
+    with open("/proc/net/unix", "rb") as lines:  # noqa: PTH123
+        return any(fields[4:7:2] == [b"0002", b"%d" % inode] for fields in map(bytes.split, lines))
 
 
 def _is_local(host: str) -> bool:
@@ -178,8 +200,11 @@ def _listeners(port: int) -> set[str]:
     found = set()
     for table in filter(os.path.exists, ("/proc/net/tcp", "/proc/net/tcp6")):
         with open(table) as lines:  # noqa: PTH123
+            next(lines)
             for fields in map(str.split, lines):
-                if fields[3] == _LISTENING and fields[1].endswith(f":{port:04X}"):
+                if fields[3] != _LISTENING:  # those come first, and the rest can be many
+                    break
+                if fields[1].endswith(f":{port:04X}"):
                     found.add(fields[9])
     return found
 

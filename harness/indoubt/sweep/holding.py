@@ -1,6 +1,6 @@
 """Decides when a held request, reply or commit goes on, from what the wire shows of a program that we cannot see into.
 
-The client has reacted once it hangs up, cancels, ends, or repeats itself more than in the clean run. After that the
+The client has reacted once it hangs up, cancels, ends, or says again what it was in the middle of. After that the
 message goes on when the retry waits for a lock, when the program has finished, or when the client seems to be waiting
 for this very message. At the limit it goes on regardless.
 """
@@ -14,6 +14,7 @@ from indoubt.run.upstream import TracedDatabase
 from indoubt.wire.faults import Fault, Strike
 from indoubt.wire.link import Exchange, Link
 from indoubt.wire.postgres_link import PostgresLink
+from indoubt.wire.splitting import can_fail
 
 _POLL, _SLOWEST_POLL = 0.01, 0.1
 _QUIET = 0.3
@@ -34,6 +35,8 @@ class Holder:
         self.finished = False
         """Set once there is no attempt left to wait for."""
         self.reacted = False
+        self.is_called_again = False
+        """Whether the layer above began another attempt during the hold."""
         self.ran_out_at: float | None = None
         """The limit, if that is what ended the hold."""
         self._patience = patience
@@ -42,7 +45,8 @@ class Holder:
         self._database = database
         self._held: Exchange | None = None
         self._struck: Link | None = None
-        self._said: dict[Link, set[str]] = defaultdict(set)
+        self._under_way: dict[Link, set[str]] = defaultdict(set)
+        """The statements of each connection's latest transaction, less the BEGIN that all have."""
         self._since = self._latest_sign = time.monotonic()
         self._blocked: list[Exchange] = []
 
@@ -56,15 +60,18 @@ class Holder:
         assert isinstance(exchange.link, PostgresLink)
         self._latest_sign = time.monotonic()
         self._since = min(self._since, self._latest_sign)
-        self._said[exchange.link].add(statement)
-        # Other threads poll and prepare as timing has it. A retry says again what the struck connection said.
+        if not exchange.link.in_transaction and exchange.link is not self._struck:
+            self._under_way[exchange.link].clear()
+        # Other threads poll, ping and prepare as timing has it, so only the struck transaction's statements count.
         if is_extra and self._struck and exchange.request.kind == "execute":
-            self.reacted |= statement in self._said[self._struck]
+            self.reacted |= statement in self._under_way[self._struck]
+        if not self._struck and can_fail(exchange.request.sql):
+            self._under_way[exchange.link].add(statement)
         exchange.link.on_blocked = self._note_blocked if self._held else None
 
     def note_new_attempt(self) -> None:
         """The limit runs afresh from its first request, so that a slow start cannot change the order of events."""
-        self.reacted |= self.began.is_set()
+        self.is_called_again |= self.began.is_set()
         self._latest_sign = time.monotonic()
         self._since = self._latest_sign + self._start_up
 
@@ -73,10 +80,12 @@ class Holder:
         assert isinstance(link, PostgresLink)
         link.cancel_seen.clear()
         self._held, self._struck, self._since, connections = exchange, link, time.monotonic(), link.tap.connections
-        if link.client_gone.is_set():
-            self._since += max(self._back_off - self._patience.seconds, 0)
         self.began.set()
+        is_backing_off = False
         while not self._is_due(strike.fault, link, connections):
+            if link.client_gone.is_set() and not is_backing_off:
+                is_backing_off = True
+                self._since = time.monotonic() + max(self._back_off - self._patience.seconds, 0)
             if self.waited > self._patience.seconds:
                 self.ran_out_at = self._patience.seconds
                 break
@@ -112,8 +121,11 @@ class Holder:
         waiting = [blocked.link.number for blocked in self._blocked if not blocked.over.is_set()]
         # On a connection that was already open, whoever waits may be another thread rather than the retry.
         retry_waits = any(number > connections for number in waiting)
-        may_wait_for_it = bool(waiting) or not (gone or fault.above == "overlaps")
-        return self.reacted and (retry_waits or (self._is_quiet() and may_wait_for_it))
+        if not self.reacted and not self.is_called_again:
+            return False
+        # A client that has only been called again may yet reach a timeout of its own.
+        may_wait_for_it = bool(waiting) or (self.reacted and not gone and fault.above != "overlaps")
+        return retry_waits or (self._is_quiet() and may_wait_for_it)
 
     def _note_blocked(self, exchange: Exchange) -> None:
         exchange.link.tap.note("server", "blocked", "waits for a lock", exchange.link.number)

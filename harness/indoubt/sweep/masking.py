@@ -4,8 +4,8 @@ Mask text before it is cut or wrapped, or else half of a secret is left that not
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -18,53 +18,54 @@ MASK = "***"
 _SHORTEST = 4
 _LONG = 12  # a shorter secret, such as `postgres`, is masked only as a whole word
 _MOST_LEARNT = 500
-_PASSWORD = r"pass(?:word|wd|phrase)"
-_SECRET_VARIABLE = re.compile(
-    rf"{_PASSWORD}|secret|token|credential|apikey|(?:^|_)(?:key|pass|auth)(?:$|_)|.pwd$(?<!oldpwd)", re.I
-)
-_SECRET_COLUMN = re.compile(rf"{_PASSWORD}|secret|api_?key|private_?key|authorization", re.I)
-_MENTIONS_A_PASSWORD = re.compile(rf"{_PASSWORD}|\bcrypt\s*\(", re.I)
-_PLAIN_SETTING = re.compile(r"true|false|none|null|yes|off|\d{1,5}", re.I)
+_SECRET_WORD = r"pass(?:word|wd|phrase)|secret|token(?!s)|credential|(?:api|private|access)[_-]?key|authorization"
+_SECRET_VARIABLE = re.compile(rf"{_SECRET_WORD}|(?:^|_)(?:key|pass|auth)(?:$|_)|.pwd$(?<!oldpwd)", re.IGNORECASE)
+_MENTIONS_A_SECRET = re.compile(rf"{_SECRET_WORD}|\bcrypt\s*\(", re.IGNORECASE)
+_PLAIN_SETTING = re.compile(r"true|false|none|null|yes|off|\d{1,5}", re.IGNORECASE)
+_QUOTED = r"""[eEb]?\\?(?:'+((?:[^']|''(?=[^';\s]))+)'|"((?:[^"\\]|\\[^"])+)\\?")"""
 # In each, the group is the secret.
 _SHAPES = re.compile(
-    rf"""://[^\s/:@]*+:([^\s/]+)@
-    |(?:authorization|api-key)\\?["']?\s*[:=,]\s*\\?["']?(?:(?:bearer|basic|token|digest)\s+)?([^\s"'\\]+)
+    rf"""://[^\s/:@]*+:(?!\d+/)(\S+)@
+    |authorization\\?["']?\s*[:=,]\s*(?:{_QUOTED}|(?!\$\d)([^\r\n"']+))
     |\bbearer\s+([\w.~+/=-]{{8,}})
-    |(?:{_PASSWORD}|\bpwd)\\?["']?(?:\s*[:=]\s*|\s+)[eE]?\\?(?:'+((?:[^']|''(?=[^';\s]))+)'|"((?:[^"\\]|\\[^"])+)\\?")
-    |(?:{_PASSWORD}|\bpwd)=([^\s;&'"]+)
-    |--{_PASSWORD}\s+([^\s'"]+)""",
+    |(?:{_SECRET_WORD}|\bpwd|(?-i:_(?:KEY|PASS|PWD|AUTH)))(?:[_-]\w*)?\\?["']?\s*[:=]\s*(?:{_QUOTED}|(?!\$\d)([^\s;'"]+))
+    |password\s+{_QUOTED}
+    |--[\w-]*?(?:{_SECRET_WORD})\s+(?:{_QUOTED}|([^\s'"]+))
+    |(?:\s-u|--user)\s+['"]?[^\s:'"]+:([^\s'"]+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 
 
 class Masker:
-    def __init__(self, variables: Mapping[str, str], recordings: Iterable[Recording] = (), *more: str) -> None:
+    def __init__(self, variables: Mapping[str, str], recordings: Sequence[Recording] = (), *commands: str) -> None:
+        """The first recording is of a clean run."""
         named = (value for name, value in variables.items() if _SECRET_VARIABLE.search(name))
-        inside = (secret for value in variables.values() for secret in _shaped(value))
-        self._secrets = {*more, *named, *inside}
+        texts = (*variables.values(), *commands, *(recording.title for recording in recordings[:1]))
+        self._secrets = {*named, *(secret for text in texts for secret in _shaped(text))}
+        self._private = _unchanged_values(recordings[0]) if recordings else set()
+        """What a statement may not show as a parameter or a literal."""
         for secret in (secret for recording in recordings for secret in _secrets_in(recording)):
-            if len(self._secrets) < _MOST_LEARNT:
-                self._secrets.add(secret)
+            (self._secrets if len(self._secrets) < _MOST_LEARNT else self._private).add(secret)
 
     def text(self, text: str) -> str:
         return _SHAPES.sub(_without_its_secret, self._known.sub(MASK, text))
 
     def value(self, column: str, value: str) -> str:
-        return MASK if _SECRET_COLUMN.search(column) else self.text(value)
+        return MASK if _is_secret(column) else self.text(value)
 
     def sql(self, sql: str) -> str:
-        """Any literal of a statement that speaks of a password may be that password."""
-        if not _MENTIONS_A_PASSWORD.search(sql):
-            return self.text(sql)
-        pieces, at = [], 0
-        for token in tokens(sql):
-            if token.kind in ("text", "unclosed"):
-                pieces += [sql[at : token.start], f"'{MASK}'"]
-            elif token.kind == "body":
-                is_code = _MENTIONS_A_PASSWORD.search(token.content)
-                pieces += [sql[at : token.start], f"$${self.sql(token.content) if is_code else MASK}$$"]
+        """Any literal of a statement that speaks of a secret may be that secret."""
+        hide_all, pieces, at = _MENTIONS_A_SECRET.search(sql), [], 0
+        for token in tokens(sql) if hide_all or self._private else ():
+            if token.kind == "body" and _MENTIONS_A_SECRET.search(token.content):  # code, with literals of its own
+                shown = f"$${self.sql(token.content)}$$"
+            elif (hide_all and token.kind in ("text", "body", "unclosed")) or (
+                token.kind in ("text", "number") and token.content in self._private
+            ):
+                shown = f"'{MASK}'"
             else:
                 continue
+            pieces += [sql[at : token.start], shown]
             at = token.start + len(token.source)
         return self.text("".join([*pieces, sql[at:]]))
 
@@ -89,11 +90,13 @@ class Masker:
         )
 
     def _request(self, request: Request) -> Request:
-        hide_all, answer = _MENTIONS_A_PASSWORD.search(request.sql), request.answer
+        hide_all, answer = _MENTIONS_A_SECRET.search(request.sql), request.answer
         return replace(
             request,
             sql=self.sql(request.sql),
-            params=[value and (MASK if hide_all else self.text(value)) for value in request.params],
+            params=[
+                value and (MASK if hide_all or value in self._private else self.text(value)) for value in request.params
+            ],
             answer=answer and replace(answer, values=[], message=answer.message and self.text(answer.message)),
         )
 
@@ -128,9 +131,29 @@ def _secrets_in(recording: Recording) -> Iterator[str]:
     """Those that a program may also print, or send in another statement."""
     for request in recording.requests:
         yield from (secret for text in (request.sql, *request.params) if text for secret in _shaped(text))
-    tables = {change.table: change.new for commit in recording.transactions for change in commit.changes if change.new}
-    for row in tables.values():
-        yield from (value for column, value in row.items() if value and _SECRET_COLUMN.search(column))
+    for change in (change for commit in recording.transactions for change in commit.changes):
+        for column in _secret_columns(tuple(change.new or ())):
+            yield from filter(None, [(change.new or {})[column]])
+
+
+@lru_cache(1024)
+def _secret_columns(columns: tuple[str, ...]) -> list[str]:
+    return list(filter(_is_secret, columns))
+
+
+@lru_cache(1024)
+def _is_secret(column: str) -> bool:
+    return _MENTIONS_A_SECRET.search(column) is not None
+
+
+def _unchanged_values(recording: Recording) -> set[str]:
+    """An ORM may send every column of a row back in order to change one."""
+    unchanged, needed = set[str | None](), set[str | None]()
+    for change in (change for commit in recording.transactions for change in commit.changes if change.old):
+        key = recording.tables.get(change.table, Table()).key
+        for column, value in (change.new or {}).items():
+            (needed if column in key or value != (change.old or {}).get(column) else unchanged).add(value)
+    return {value for value in unchanged - needed if value and len(value) >= _SHORTEST}
 
 
 def _without_its_secret(match: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from indoubt.sweep.names import Name, Namer
 from indoubt.sweep.options import Options
 from indoubt.text import count
 from indoubt.wire.faults import QUICK, SWEPT, Above, Strike
-from indoubt.wire.splitting import can_fail
+from indoubt.wire.splitting import can_fail, commits
 
 MOST_RUNS = 200
 _FEW = 4
@@ -52,20 +52,25 @@ class Point:
         return self.place is None or bool(self.place.commits)
 
     @property
+    def is_essential(self) -> bool:
+        """A swallowed error shows only at its own statement, while a lost connection is much the same at the next."""
+        return self.at_a_commit or self.strike.fault.strikes == "statements"
+
+    @property
     def is_quick(self) -> bool:
         return self.fault in QUICK and self.at_a_commit
 
 
 def places_of(clean: Recording) -> list[Place]:
-    commits: dict[int | None, set[Hashable]] = defaultdict(set)
+    committed: dict[int | None, set[Hashable]] = defaultdict(set)
     for commit in clean.transactions:
-        commits[commit.request] |= set(map(_kind_of, commit.changes))
-    earliest = min((index for index, kinds in commits.items() if kinds and index is not None), default=0)
+        committed[commit.request] |= set(map(_kind_of, commit.changes))
+    earliest = min((index for index, kinds in committed.items() if kinds and index is not None), default=0)
     namer = Namer()
     names = [namer.name(request) for request in clean.requests]
-    leads = _leads(clean.requests, names, commits)
+    leads = _leads(clean.requests, names, committed)
     return [
-        Place(names[index], request, frozenset(commits[index]), index > earliest, leads[index])
+        Place(names[index], request, frozenset(committed[index]), index > earliest, leads[index])
         for index, request in enumerate(clean.requests)
     ]
 
@@ -76,7 +81,7 @@ def _kind_of(change: Change) -> Hashable:
 
 
 def _leads(
-    requests: Sequence[Request], names: Sequence[Name], commits: dict[int | None, set[Hashable]]
+    requests: Sequence[Request], names: Sequence[Name], committed: dict[int | None, set[Hashable]]
 ) -> list[Hashable]:
     """For each request, the next statement of another name, and what the transaction that it is in ends by doing."""
     leads: list[Hashable] = [None] * len(requests)
@@ -85,7 +90,7 @@ def _leads(
         name = names[index].statement
         following, other, ending = later.get(request.connection, (name, None, None))
         if not (request.answer and request.answer.in_transaction):
-            ending = name, frozenset(commits[index])
+            ending = name, frozenset(committed[index])
         later[request.connection] = name, other if following == name else following, ending
         leads[index] = later[request.connection][1:]
     return leads
@@ -133,15 +138,30 @@ def _points_at(places: Sequence[Place], above: Collection[Above]) -> Iterator[Po
     for place in places:
         is_statement = place.request.kind not in ("prepare", "sync") and can_fail(place.request.sql)
         suits = {"requests": True, "statements": is_statement or place.commits, "commits": place.commits}
-        yield from (Point(name, place) for name, fault in faults.items() if fault.on_wire and suits[fault.strikes])
+        # A slow COMMIT is the same as a slow request.
+        is_spare = {
+            name
+            for name, fault in faults.items()
+            if fault.holds == "commit" and fault.at_timeout and commits(place.request.sql)
+        }
+        yield from (
+            Point(name, place)
+            for name, fault in faults.items()
+            if fault.on_wire and suits[fault.strikes] and name not in is_spare
+        )
     yield from (Point(name, None) for name, fault in faults.items() if not fault.on_wire)
 
 
 def _steady(places: Sequence[Place], again: Sequence[Place]) -> list[Place]:
     """How often a program polls, or prepares on a pool's connections, is a matter of timing."""
     counts = [{place.name.statement: place.name.occurrence for place in run} for run in (places, again)]
+    unmoved = {(place.name, place.leads_to) for place in again}
+    firsts = {(place.name.statement, place.leads_to): place.name for place in reversed(places)}
 
     def is_steady(place: Place) -> bool:
+        is_the_first_for_its_work = firsts[place.name.statement, place.leads_to] == place.name
+        if is_the_first_for_its_work and (place.name, place.leads_to) in unmoved and place.request.kind != "prepare":
+            return True
         here, there = (run.get(place.name.statement, 0) for run in counts)
         if place.commits:
             return place.name.occurrence == 1 or place.name.occurrence <= there
@@ -168,8 +188,8 @@ def _few_of(group: list[Place]) -> Iterable[Place]:
 
 
 def _within_budget(points: list[Point]) -> list[Point]:
-    """No point at a commit is dropped. The room that those leave is spread evenly over the rest."""
-    others = [str(point) for point in points if not point.at_a_commit]
+    """The room that the essential points leave is spread evenly over the rest."""
+    others = [str(point) for point in points if not point.is_essential]
     share = min(max(MOST_RUNS - len(points) + len(others), MOST_RUNS // 2), len(others))
     kept = {others[number * len(others) // share] for number in range(share)}
-    return [point for point in points if point.at_a_commit or str(point) in kept]
+    return [point for point in points if point.is_essential or str(point) in kept]

@@ -64,7 +64,7 @@ async def _migrate(command: str, deadline: float, surroundings: Surroundings, da
             finally:
                 surroundings.require_no_stray(tag, "--setup-command")
     if code := ending.result():
-        said = plain(output.shown(Masker(variables).text)[-400:])
+        said = plain(output.shown(Masker(variables, (), command).text)[-400:])
         raise BadInput(f"--setup-command exited with {code}: {said or 'it printed nothing'}")
     if not proxy.links:
         raise BadInput(

@@ -38,6 +38,8 @@ class Surroundings:
         with tempfile.NamedTemporaryFile(prefix="indoubt-ledger-") as ledger:
             for address in allowed:
                 guard.note(ledger.name, "allow", "-", address)
+            for given in (each for each in options.allow if each[0] not in "/@["):
+                guard.note(ledger.name, "name", "-", given)
             surroundings = cls(ledger.name, options.env)
             surroundings.variables("postgresql://", "")  # for its errors
             yield surroundings

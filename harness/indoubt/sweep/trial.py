@@ -133,7 +133,8 @@ class Trial:
         self.surroundings.give(port)
         self.url = self.run.database.url(port)
         deliveries = 2 if self.above else 1
-        seconds = self._options.deadline * self._tries * deliveries + (self._options.hold if self.point else 0)
+        # A hold may run to its limit twice: until the client hangs up, and again once it retries.
+        seconds = self._options.deadline * self._tries * deliveries + (2 * self._options.hold if self.point else 0)
         try:
             async with asyncio.timeout(seconds), self._subject.session(self) as self._session:
                 await first(self._deliver_as_planned(), self.surroundings.refusal())

@@ -160,7 +160,7 @@ async def _late_commit(strike: Strike, exchange: Exchange, scene: Scene) -> None
     await splitting.hold_commit(exchange, cut_and_hold)
 
 
-async def _overlap(strike: Strike, exchange: Exchange, scene: Scene) -> None:
+async def _slow_commit(strike: Strike, exchange: Exchange, scene: Scene) -> None:
     await splitting.hold_commit(exchange, lambda: scene.hold(strike, exchange))
 
 
@@ -213,9 +213,16 @@ FAULTS = {
         holds="commit",
         strikes="commits",
     ),
+    "slow-commit": Fault(
+        "the server has run the statement, and its commit is held past the timeout",
+        _slow_commit,
+        "stop-waiting",
+        holds="commit",
+        strikes="commits",
+    ),
     "overlap": Fault(
         "a second copy starts while the first one's commit is held",
-        _overlap,
+        _slow_commit,
         holds="commit",
         above="overlaps",
         strikes="commits",
@@ -246,6 +253,7 @@ SWEPT = {
     "overlap": Strike("overlap"),
     "slow-reply": Strike("slow-reply"),
     "slow-request": Strike("slow-request"),
+    "slow-commit": Strike("slow-commit"),
 }
 """What a sweep tries, by the name in its points. The plainest come first."""
 QUICK = ("drop-reply", "drop-reply-reset", "drop-request", "redeliver", "late-request", "late-commit")

@@ -35,7 +35,7 @@ async def waits_in_vain(exchange: Exchange, patience: Patience) -> None:
     """For a request or reply that a fault has stopped. No answer can come, so only the clock matters."""
     if patience != "blocked":
         await asyncio.sleep(patience)
-    elif exchange.request.held != "request" and isinstance(exchange.link, PostgresLink):
+    elif exchange.request.held in (None, "reply") and isinstance(exchange.link, PostgresLink):
         await outlasts(exchange, patience)
 
 
