@@ -8,7 +8,7 @@ import pytest
 
 from indoubt.bench.cases import load_cases
 from indoubt.bench.generate.cases import Generated
-from indoubt.bench.generate.plan import BLOWS, HABITS
+from indoubt.bench.generate.plan import CALLER_MODELS, FAULT_MODELS
 from indoubt.bench.play.callers import CALLERS
 from indoubt.bench.reference import clean_identity
 from indoubt.wire.faults import FAULTS
@@ -61,8 +61,8 @@ def test_the_cases_hold_all_that_is_promised(cases):
     intents = [intent for scenario in scenarios for intent in scenario.intents.values()]
     sizes = {len(scenario.intents) for scenario in scenarios}
     assert min(sizes) == 3 and 10 <= max(sizes) <= 12
-    assert {intent.caller for intent in intents} == HABITS.keys() <= CALLERS.keys()
-    assert {fault.kind for intent in intents for fault in intent.faults} == BLOWS.keys() <= FAULTS.keys()
+    assert {intent.caller for intent in intents} == CALLER_MODELS.keys() <= CALLERS.keys()
+    assert {fault.kind for intent in intents for fault in intent.faults} == FAULT_MODELS.keys() <= FAULTS.keys()
     assert {intent.start.what for intent in intents if intent.start} == {"struck", "blocked"}
     assert {intent.pool for intent in intents} == {None, "app", "background"}
     assert any(intent.reworded for intent in intents)

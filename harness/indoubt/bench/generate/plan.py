@@ -17,9 +17,12 @@ Fate = Literal["aborted", "committed", "pending", "redelivered"]
 """Of an attempt, when the next one starts. A `pending` one is going to commit."""
 
 _ONCE_COMMITTED: tuple[Fate, ...] = ("committed", "pending", "redelivered")
+_REWORDED = 0.4
 
 
-class Habit(NamedTuple):
+class CallerModel(NamedTuple):
+    """What a caller does that bears on the outcome."""
+
     weight: int = 1
     wraps: bool = True
     """Whether it puts statements in a transaction."""
@@ -28,46 +31,48 @@ class Habit(NamedTuple):
     rewords: bool = True
 
 
-HABITS = {
-    "retry": Habit(14, wraps=False),
-    "no-retry": Habit(2, wraps=False),
-    "reconnect": Habit(wraps=False, rewords=False),
-    "swallow-errors": Habit(),
-    "look-then-retry": Habit(stops_after=("committed",)),
-    "xact-status": Habit(stops_after=("committed",)),
-    "check-then-insert": Habit(stops_after=("committed", "redelivered")),
-    "key-before": Habit(wraps=False, stops_after=("aborted", *_ONCE_COMMITTED)),
-    "key-after": Habit(wraps=False, stops_after=("redelivered",)),
-    "fresh-key": Habit(2),
-    "content-key": Habit(),
-    "zero-rows-is-failure": Habit(),
-    "key": Habit(2, stops_after=_ONCE_COMMITTED),
-    "gateway": Habit(stops_after=_ONCE_COMMITTED, rewords=False),
-    "confirm": Habit(stops_after=_ONCE_COMMITTED, rewords=False),
+CALLER_MODELS = {
+    "retry": CallerModel(14, wraps=False),
+    "no-retry": CallerModel(2, wraps=False),
+    "reconnect": CallerModel(wraps=False, rewords=False),
+    "swallow-errors": CallerModel(),
+    "look-then-retry": CallerModel(stops_after=("committed",)),
+    "xact-status": CallerModel(stops_after=("committed",)),
+    "check-then-insert": CallerModel(stops_after=("committed", "redelivered")),
+    "key-before": CallerModel(wraps=False, stops_after=("aborted", *_ONCE_COMMITTED)),
+    "key-after": CallerModel(wraps=False, stops_after=("redelivered",)),
+    "fresh-key": CallerModel(2),
+    "content-key": CallerModel(),
+    "zero-rows-is-failure": CallerModel(),
+    "key": CallerModel(2, stops_after=_ONCE_COMMITTED),
+    "gateway": CallerModel(stops_after=_ONCE_COMMITTED, rewords=False),
+    "confirm": CallerModel(stops_after=_ONCE_COMMITTED, rewords=False),
 }
 
 
-class Blow(NamedTuple):
+class FaultModel(NamedTuple):
     """What a fault does to the request that it strikes."""
 
     weight: int
     runs: bool
+    """Whether the server runs the request to its end."""
     ending: Reported = "unknown"
     needs_gate: bool = False
+    """Whether it strikes only a request that is still running."""
 
 
-BLOWS = {
-    "drop-reply": Blow(6, runs=True),
-    "slow-reply": Blow(2, runs=True),
-    "slow-request": Blow(1, runs=True),
-    "late-request": Blow(2, runs=True),
-    "redeliver": Blow(4, runs=True, ending="done"),
-    "abandon": Blow(2, runs=True, needs_gate=True),
-    "kill": Blow(2, runs=True, needs_gate=True),
-    "drop-request": Blow(5, runs=False),
-    "terminate": Blow(1, runs=False, ending="failed"),
-    "error": Blow(2, runs=False, ending="failed"),
-    "cancel": Blow(2, runs=False, ending="failed", needs_gate=True),
+FAULT_MODELS = {
+    "drop-reply": FaultModel(6, runs=True),
+    "slow-reply": FaultModel(2, runs=True),
+    "slow-request": FaultModel(1, runs=True),
+    "late-request": FaultModel(2, runs=True),
+    "redeliver": FaultModel(4, runs=True, ending="done"),
+    "abandon": FaultModel(2, runs=True, needs_gate=True),
+    "kill": FaultModel(2, runs=True, needs_gate=True),
+    "drop-request": FaultModel(5, runs=False),
+    "terminate": FaultModel(1, runs=False, ending="failed"),
+    "error": FaultModel(2, runs=False, ending="failed"),
+    "cancel": FaultModel(2, runs=False, ending="failed", needs_gate=True),
 }
 
 
@@ -98,45 +103,50 @@ class Plan:
 
 def make_plan(chance: Random, action: Action, caller: str, faults: list[str], contents: set[str]) -> Plan:
     """It takes as many of `faults` as can strike. `contents` are the requests that `content-key` has committed."""
-    habit, fails_again = HABITS[caller], action.writes[0].kind.again == "fails"
-    is_reworded = faults and habit.rewords and not fails_again and chance.random() < 0.4
-    plan = Plan(action, caller, action.reworded(chance) if is_reworded else action, [0] * len(action.writes))
+    model, fails_again = CALLER_MODELS[caller], action.writes[0].kind.again == "fails"
+    may_reword = faults and model.rewords and not fails_again
+    retry = action.reworded(chance) if may_reword and chance.random() < _REWORDED else action
+    plan = Plan(action, caller, retry, [0] * len(action.writes))
     fate: Fate | None = None
     resume_at = 0
     while True:
-        script = (plan.retry if plan.attempts else action).script
+        script = (retry if plan.attempts else action).script
         plan.attempts, plan.reported = plan.attempts + 1, "done"
-        if fate in habit.stops_after or (caller == "content-key" and repr(script) in contents):
+        if fate in model.stops_after or (caller == "content-key" and repr(script) in contents):
             return plan
         if fails_again and any(plan.commits) and resume_at <= script.writes[0]:
             plan.reported = "done" if caller == "swallow-errors" else "failed"
             return plan
-        # After a commit that a caller may notice, it is not certain which request its next attempt sends.
-        can_strike = (
-            fate is None or (fate in ("aborted", "committed") and caller == "retry") or _starts_over(plan, fate)
-        )
-        kind = faults.pop(0) if faults and can_strike else None
-        if kind is None or FAULTS[kind].runs_again:
-            place, ran, fate = 0, len(script.statements) + 1, "redelivered"
-            plan.faults += [{"kind": kind}] if kind else []
-        else:
-            place = _strike(chance, plan, script, kind)
-            ran, plan.reported = place - (not BLOWS[kind].runs), BLOWS[kind].ending
-            fate = "pending" if _arrives_late(kind) else "committed"
-        commit = _commit_place(script, caller)
-        done = [at >= resume_at and (commit or at) <= ran for at in script.writes]
-        plan.commits = [count + is_done for count, is_done in zip(plan.commits, done, strict=True)]
-        if not all(done):
-            fate = "aborted"
-        elif caller == "content-key":
+        kind = faults.pop(0) if faults and _can_be_struck(caller, fate) else None
+        place, fate = _attempt(chance, plan, script, kind, resume_at)
+        if caller == "content-key" and fate != "aborted":
             contents.add(repr(script))
-        if kind is None or _gives_up(plan, kind, is_at_commit=place == commit):
+        if kind is None or _gives_up(plan, kind, is_at_commit=place == _commit_place(script, caller)):
             return plan
         resume_at = place if caller == "reconnect" and plan.reported == "unknown" else 0
 
 
-def _starts_over(plan: Plan, fate: Fate) -> bool:
-    return fate == "aborted" and plan.caller != "reconnect"
+def _can_be_struck(caller: str, earlier: Fate | None) -> bool:
+    """Whether its next attempt is sure to send the whole script, with no earlier one still under way."""
+    if earlier == "committed":
+        return caller == "retry"
+    return earlier is None or (earlier == "aborted" and caller != "reconnect")
+
+
+def _attempt(chance: Random, plan: Plan, script: Script, kind: str | None, resume_at: int) -> tuple[int, Fate]:
+    """Adds one attempt's commits and report to the plan. Returns the place that was struck, or 0, and its fate."""
+    fate: Fate
+    if kind is None or FAULTS[kind].runs_again:
+        place, last_run, fate = 0, len(script.statements) + 1, "redelivered"
+        plan.faults += [{"kind": kind}] if kind else []
+    else:
+        place, plan.reported = _strike(chance, plan, script, kind), FAULT_MODELS[kind].ending
+        last_run = place if FAULT_MODELS[kind].runs else place - 1
+        fate = "pending" if _arrives_late(kind) else "committed"
+    commit = _commit_place(script, plan.caller)
+    done = [at >= resume_at and (commit or at) <= last_run for at in script.writes]
+    plan.commits = [count + is_done for count, is_done in zip(plan.commits, done, strict=True)]
+    return place, fate if all(done) else "aborted"
 
 
 def _arrives_late(kind: str) -> bool:
@@ -145,14 +155,14 @@ def _arrives_late(kind: str) -> bool:
 
 def _commit_place(script: Script, caller: str) -> int | None:
     """A caller's own COMMIT follows the last statement."""
-    return script.commit or (len(script.statements) + 1 if HABITS[caller].wraps else None)
+    return script.commit or (len(script.statements) + 1 if CALLER_MODELS[caller].wraps else None)
 
 
 def _strike(chance: Random, plan: Plan, script: Script, kind: str) -> int:
     """Adds the fault to the plan, and returns the place of the request that it strikes."""
     end, commit = len(script.statements), _commit_place(script, plan.caller)
     last = commit or end
-    if BLOWS[kind].needs_gate:
+    if FAULT_MODELS[kind].needs_gate:
         place = script.writes[0]
     elif _arrives_late(kind) or (plan.caller == "reconnect" and commit) or chance.random() < 0.7:
         place = last

@@ -9,7 +9,7 @@ from itertools import pairwise
 from random import Random
 from typing import Any
 
-from indoubt.bench.generate.plan import BLOWS, HABITS, Plan, make_plan
+from indoubt.bench.generate.plan import CALLER_MODELS, FAULT_MODELS, Plan, make_plan
 from indoubt.bench.generate.schema import ROWS, START_AMOUNT, Table
 from indoubt.bench.generate.workload import Action, Workload
 from indoubt.recording import GENERATED
@@ -71,24 +71,27 @@ def _first_on_their_table(actions: dict[str, Action]) -> dict[str, str]:
 
 def _plans(chance: Random, actions: dict[str, Action], gated: dict[str, str]) -> dict[str, Plan]:
     origins = Counter(action.origin for action in actions.values())
-    callers = {origin: chance.choices([*HABITS], [habit.weight for habit in HABITS.values()])[0] for origin in origins}
+    callers = {
+        origin: chance.choices([*CALLER_MODELS], [model.weight for model in CALLER_MODELS.values()])[0]
+        for origin in origins
+    }
     meant_twice = [action.changes for action in actions.values() if origins[action.origin] > 1]
     plans, contents = {}, set[str]()
     for name, action in actions.items():
         caller, faults = callers[action.origin], list[str]()
-        kinds = [kind for kind in BLOWS if _suits(kind, action, caller, is_gated=name in gated)]
+        kinds = [kind for kind in FAULT_MODELS if _suits(kind, action, caller, is_gated=name in gated)]
         # No view tells a redelivery from an honest repeat that reports the same changes.
         kinds = [kind for kind in kinds if not (FAULTS[kind].runs_again and action.changes in meant_twice)]
         while len(faults) < 3 and chance.random() < (_FAULTED_AGAIN if faults else _FAULTED):
-            faults += chance.choices(kinds, [BLOWS[kind].weight for kind in kinds])
-            kinds = [kind for kind in kinds if not BLOWS[kind].needs_gate]  # the gate has opened by then
+            faults += chance.choices(kinds, [FAULT_MODELS[kind].weight for kind in kinds])
+            kinds = [kind for kind in kinds if not FAULT_MODELS[kind].needs_gate]  # the gate has opened by then
         plans[name] = make_plan(chance, action, caller, faults, contents)
     return plans
 
 
 def _suits(kind: str, action: Action, caller: str, *, is_gated: bool) -> bool:
     """Whether the plan alone can say what comes of this fault."""
-    if BLOWS[kind].needs_gate:
+    if FAULT_MODELS[kind].needs_gate:
         return is_gated and not (caller == "reconnect" and action.in_transaction)
     if kind == "terminate":  # after a swallowed error, what follows on a dead connection is anybody's guess
         return caller != "swallow-errors"
@@ -96,7 +99,7 @@ def _suits(kind: str, action: Action, caller: str, *, is_gated: bool) -> bool:
 
 
 def _is_struck_at_a_gate(plan: Plan) -> bool:
-    return any(BLOWS[fault["kind"]].needs_gate for fault in plan.faults)
+    return any(FAULT_MODELS[fault["kind"]].needs_gate for fault in plan.faults)
 
 
 def _can_wait_to_retry(plan: Plan) -> bool:
