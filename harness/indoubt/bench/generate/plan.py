@@ -111,8 +111,9 @@ def make_plan(chance: Random, action: Action, caller: str, faults: list[str], co
     resume_at = 0
     while True:
         script = (retry if plan.attempts else action).script
-        plan.attempts, plan.reported = plan.attempts + 1, "done"
+        plan.attempts += 1
         if fate in model.stops_after or (caller == "content-key" and repr(script) in contents):
+            plan.reported = "done"
             return plan
         if fails_again and any(plan.commits) and resume_at <= script.writes[0]:
             plan.reported = "done" if caller == "swallow-errors" else "failed"
@@ -139,6 +140,7 @@ def _attempt(chance: Random, plan: Plan, script: Script, kind: str | None, resum
     if kind is None or FAULTS[kind].runs_again:
         place, last_run, fate = 0, len(script.statements) + 1, "redelivered"
         plan.faults += [{"kind": kind}] if kind else []
+        plan.reported = "done"
     else:
         place, plan.reported = _strike(chance, plan, script, kind), FAULT_MODELS[kind].ending
         last_run = place if FAULT_MODELS[kind].runs else place - 1

@@ -26,7 +26,7 @@ def make_scenario(chance: Random, workload: Workload) -> dict[str, Any]:
     actions = {name: each for name, each in named.items() if isinstance(each, Action)}
     gated = _first_on_their_table(actions)
     plans = _plans(chance, actions, gated)
-    pooled = chance.choice([0, 0.8, 0.8, 1, 1])
+    pooled = chance.choice([0.3, 0.8, 1, 1, 1])
     intents = {
         name: _intent(plans[name], is_pooled=chance.random() < pooled)
         if name in plans

@@ -52,7 +52,7 @@ class Workload:
 def make_workload(chance: Random, slot: int) -> Workload:
     schema = make_schema(chance, slot)
     rows = iter(chance.sample(range(1, ROWS + 1), ROWS))
-    size = min(chance.randint(FEWEST_INTENTS, MOST_INTENTS), chance.randint(FEWEST_INTENTS + 1, MOST_INTENTS))
+    size = min(chance.choices(range(FEWEST_INTENTS, MOST_INTENTS + 1), k=2))  # small cases are cheaper
     beats = chance.randint(0, size // 3) if size > FEWEST_INTENTS else 0
     drivers = chance.sample([*DRIVERS.values()], 2)
     actions: list[Action] = []
