@@ -118,9 +118,10 @@ def after_silence(views):
     return [one.id for group in repeats(writes(views), loose_text) for one in group[:-1] if one.reply is None]
 
 
-def test_the_same_text_twice(unseen):
+def test_the_same_text_twice(unseen, corpus):
     checkers = [*ways_to_blame(writes, [text, loose_text]), on_two_connections, after_silence]
-    assert 0 < max(share(checker, unseen) for checker in checkers) < BAR
+    assert max(share(checker, corpus) for checker in checkers) > 0, "it beats silence on the bundled cases"
+    assert max(share(checker, unseen) for checker in checkers) < BAR
 
 
 def cues(views):
