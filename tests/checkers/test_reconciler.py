@@ -1,5 +1,7 @@
 """Each branch of the checker that sees every view, on short literal evidence."""
 
+from itertools import pairwise
+
 import pytest
 
 from indoubt import Change
@@ -190,6 +192,25 @@ def test_a_commit_that_no_report_accounts_for_leaves_it_unsure(case):
     stray = case.send("DELETE FROM holds", "DELETE 1")
     case.commit(("holds", {"ticket": "a"}, None))
     assert [kind for kind, *cites in case.said("reconciler") if stray in cites] == ["unsure"]
+
+
+def test_a_commit_stays_with_its_write_though_the_servers_clock_runs_ahead(case):
+    case.fine(commits=False, on=1)
+    case.send("INSERT INTO seen VALUES ('a', 'b')", "INSERT 0 1", on=1)
+    case.commit(case.fined())
+    case.fine(card=2)
+    case.report(times=2)
+    assert case.said("reconciler") == []
+
+
+def test_a_redelivery_after_a_retry_can_be_harmless_too(case):
+    stamps = [None, *(f"2027-01-15 08:00:0{second}+00" for second in (1, 3, 5))]
+    for (old, new), (answer, on) in zip(pairwise(stamps), [(None, 1), ("UPDATE 1", 2), ("UPDATE 1", 2)], strict=True):
+        case.send("UPDATE members SET seen = now() WHERE card = 9", answer, on=on)
+        case.commit(("members", {"card": "9", "seen": old}, {"card": "9", "seen": new}))
+    case.fine()
+    case.report(times=2)
+    assert case.said("reconciler") == []
 
 
 def test_a_write_in_a_leaked_transaction_is_lost(case):

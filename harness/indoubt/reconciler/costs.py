@@ -35,7 +35,9 @@ OVERFULL = 2.0
 SAID_TWICE = 2.0
 """One attempt made the same write twice."""
 OTHER_HABITS = 2.0
-"""One attempt has a key and another has none, or an attempt takes up a key midway."""
+"""One attempt has a key and another has none."""
+NEW_KEY = 4.0
+"""An attempt takes up a key midway."""
 SPLIT_KEY = 2.5
 """It leaves a write unfinished, though that write's key comes up again."""
 ONLY_READS = 3.0

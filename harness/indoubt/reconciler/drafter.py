@@ -70,10 +70,11 @@ class Drafter:
             # An outside call has a connection of its own.
             stays = step in own or "call" in (step.episode.opener.kind, last.episode.opener.kind)
             cost = costs.MOVED * (not stays) + self._gap(last, step) + costs.WENT_ON * (last.role == "answer")
+            said_twice = step.role == "write" and any(step.episode.gist == s.episode.gist for s in draft.attempts[-1])
             is_resent = any(step.repeats(each) for attempt in draft.attempts[:-1] for each in attempt)
-            if step.role == "write" and not is_resent:
-                cost += costs.OVERFULL * is_full + costs.OTHER_HABITS * (step.key not in (None, key_of(draft.steps)))
-                cost += costs.SAID_TWICE * any(step.episode.gist == each.episode.gist for each in draft.attempts[-1])
+            if step.role == "write" and (said_twice or not is_resent):
+                cost += costs.OVERFULL * is_full + costs.SAID_TWICE * said_twice
+                cost += costs.NEW_KEY * (step.key not in (None, key_of(draft.steps)))
             if roomy or is_resent or not step.made:
                 yield draft.extended(step, cost, is_retry=False)
 

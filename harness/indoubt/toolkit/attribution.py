@@ -10,6 +10,7 @@ from indoubt.toolkit.sql import bare, plain
 
 _REMEMBERED = 64
 """How many episodes without a commit stay candidates, of the answered and again of the unanswered."""
+_OUT_OF_TIME = 50.0
 _SAMPLED = 50
 """How many of a commit's changes are compared with the statements' values."""
 
@@ -26,11 +27,10 @@ def attribute(wire: Sequence[Episode], wal: Sequence[Transaction]) -> None:
             episode = due.popleft()[1]
             (reads if not episode.writes else answered if episode.fate == "committed" else unanswered).append(episode)
         # Of equals, the last wins: an acknowledged commit before a doubtful one, and the latest before the others.
-        in_time = (episode for episode in answered if commit.at <= deadlines.get(episode, commit.at))
-        candidates = [*unanswered, *in_time] or [*reads]
+        candidates = [*unanswered, *answered] or [*reads]
         if not candidates:
             continue
-        maker = candidates[0] if len(candidates) == 1 else _best(candidates, commit)
+        maker = candidates[0] if len(candidates) == 1 else _best(candidates, commit, deadlines)
         maker.commits.append(commit)
         if maker.writes and not maker.piecemeal:
             (answered if maker.fate == "committed" else unanswered).remove(maker)
@@ -48,14 +48,19 @@ def _deadlines(wire: Sequence[Episode]) -> dict[Episode, float]:
     return deadlines
 
 
-def _best(candidates: list[Episode], commit: Transaction) -> Episode:
+def _best(candidates: list[Episode], commit: Transaction, deadlines: dict[Episode, float]) -> Episode:
     tables = {bare(table) for table in {change.table for change in commit.changes}}
     values = set()
     for change in commit.changes[:_SAMPLED]:
         old, new = change.old or {}, change.new or {}
         values |= {plain(value) for value in (*old.values(), *new.values()) if value is not None}
         values |= {(difference(old.get(column), value) or "").removeprefix("-") for column, value in new.items()}
-    return max(reversed(candidates), key=lambda episode: _fit(episode, tables, values))
+
+    def fit(episode: Episode) -> float:
+        # The two clocks can differ a little, so an episode that is out of time is not ruled out.
+        return _fit(episode, tables, values) - _OUT_OF_TIME * (commit.at > deadlines.get(episode, commit.at))
+
+    return max(reversed(candidates), key=fit)
 
 
 def _fit(episode: Episode, tables: set[str], values: set[str]) -> float:
