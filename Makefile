@@ -63,7 +63,7 @@ speed: $(DEV)
 
 soak: $(DEV)
 	$(BIN)/python -m benchmarks.soak
-	INDOUBT_SEQUENCES=2000 $(BIN)/pytest tests/play/test_confirm.py
+	INDOUBT_SEQUENCES=2000 $(BIN)/pytest tests/bench/test_confirm.py
 
 mutants: $(DEV)
 	$(BIN)/python -m benchmarks.mutants

@@ -169,6 +169,33 @@ def test_intents_that_share_a_row_each_answer_for_their_own_changes(tmp_path):
     }
 
 
+UPSERT = "INSERT INTO t VALUES (2, 1) ON CONFLICT (id) DO UPDATE SET n = t.n + 1"
+COPY = "INSERT INTO log SELECT n FROM t"
+ADD = "INSERT INTO log VALUES (1)"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "meant"),
+    [
+        ({"sql": UPSERT, "faults": ["error"], "caller": "no-retry"}, {"sql": UPSERT}, "none"),
+        (
+            {"sql": "UPDATE t SET n = n + 1", "faults": ["drop-reply"]},
+            {"sql": COPY, "reworded": COPY.lower(), "faults": ["drop-request"]},
+            "duplicate",
+        ),
+        (
+            {"sql": ADD, "reworded": ADD.lower(), "faults": ["drop-reply"], "caller": "gateway", "pool": "p"},
+            {"sql": "INSERT INTO log VALUES (2)", "pool": "p"},
+            "in-doubt",
+        ),
+    ],
+)
+def test_an_intent_is_not_blamed_for_what_befell_the_one_before(tmp_path, first, second, meant):
+    setup = "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0); CREATE TABLE log (n int)"
+    recording = only(tmp_path, one_write(setup, None, keys={"intents": {"first": first, "second": second}}))
+    assert outcomes(recording) == {"first": meant, "second": "once"}
+
+
 def test_a_rule_that_soft_deletes_is_judged_by_its_stamp(tmp_path):
     setup = """
         CREATE TABLE t (id int PRIMARY KEY, deleted_at timestamptz); INSERT INTO t VALUES (1), (2);

@@ -5,13 +5,14 @@ import os
 import socket
 import sys
 import uuid
+from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
 
 from indoubt.report.sweep import report
 from indoubt.sweep.causes import CAUSES
-from support.programs import CREDIT, claim, credit, keyed, retrying
+from support.programs import CREDIT, claim, credit, keyed, retrying, sending
 
 
 def fresh_key(connection, key):
@@ -74,9 +75,8 @@ def test_each_bug_is_found_and_named(sweep, attempt, options, cause):
         (["INSERT INTO seen VALUES (NULL) ON CONFLICT DO NOTHING"], "retried"),
         (["INSERT INTO ledger (amount) VALUES (1) ON CONFLICT DO NOTHING"], "retried"),
         (["SELECT count(*) FROM seen", "INSERT INTO seen VALUES ('someone@example.com')"], "retried"),
-        (["CREATE TABLE IF NOT EXISTS notes (body text)", "INSERT INTO notes VALUES ('hello world')"], "retried"),
         (["INSERT INTO accounts VALUES (9, 0) ON CONFLICT DO NOTHING", CREDIT], "retried"),
-        (["UPDATE accounts SET balance = 1 WHERE id = 1", "UPDATE accounts SET balance = 2 WHERE id = 1"], "retried"),
+        (["UPDATE accounts SET balance = balance + 1 WHERE id = 1", "DELETE FROM accounts WHERE id = 2"], "retried"),
         (["INSERT INTO seen VALUES ('{key}') ON CONFLICT DO NOTHING"], "unenforced-key"),
     ],
 )
@@ -86,6 +86,13 @@ def test_a_key_or_a_driver_is_blamed_only_where_there_is_one(sweep, statements, 
             connection.execute(statement.format(key=key))
 
     assert [problem.cause for problem in sweep(retrying(attempt), quick=True).problems] == [CAUSES[cause].cause]
+
+
+def test_if_not_exists_is_no_key_and_fails_against_a_commit_that_is_on_its_way(sweep):
+    save = sending("CREATE TABLE IF NOT EXISTS notes (body text)", "INSERT INTO notes VALUES ('hello world')")
+    duplicate, partial = sweep(retrying(save), quick=True).problems
+    assert duplicate.cause == CAUSES["retried"].cause
+    assert [point.split(".")[0] for point in partial.points] == ["late-commit@create-table-if"]
 
 
 @pytest.mark.parametrize("make", [uuid.uuid4, lambda: f"order-{uuid.uuid4()}"])
@@ -100,12 +107,12 @@ def test_a_key_that_is_sent_in_binary_is_seen(sweep, make):
 def test_a_driver_is_blamed_if_only_a_reset_spares_the_write(sweep, retries_a_reset, cause):
     def program(url):
         for _ in range(2):
-            with psycopg.connect(url, autocommit=True, sslmode="disable") as connection:
+            with closing(psycopg.connect(url, autocommit=True, sslmode="disable")) as connection:
                 connection.pgconn.send_query(CREDIT.encode())
                 with socket.socket(fileno=os.dup(connection.fileno())) as end:
                     end.setblocking(True)
                     try:
-                        if end.recv(100):
+                        if end.recv(100).startswith(b"C"):  # CommandComplete
                             return
                     except ConnectionResetError:
                         if not retries_a_reset:
@@ -125,14 +132,15 @@ def test_a_row_that_is_read_back_by_its_uuid_is_no_key(sweep):
 
 def test_code_with_one_transaction_is_not_told_to_use_one(sweep):
     def reconnects(url):
-        connection = psycopg.connect(url, autocommit=True)
-        for statement in ("BEGIN", CREDIT, "INSERT INTO ledger (amount) VALUES (100)", "COMMIT"):
-            try:
-                connection.execute(statement)
-            except psycopg.OperationalError:
-                connection = psycopg.connect(url, autocommit=True)
-                connection.execute(statement)
-        connection.close()
+        with ExitStack() as stack:
+            connection = stack.enter_context(closing(psycopg.connect(url, autocommit=True)))
+            for statement in ("BEGIN", CREDIT, "INSERT INTO ledger (amount) VALUES (100)", "COMMIT"):
+                try:
+                    connection.execute(statement)
+                except psycopg.OperationalError:
+                    connection.close()
+                    connection = stack.enter_context(closing(psycopg.connect(url, autocommit=True)))
+                    connection.execute(statement)
 
     [partial] = [problem for problem in sweep(reconnects).problems if problem.outcome == "partial"]
     assert partial.cause == CAUSES["carried-on"].cause
@@ -148,9 +156,9 @@ def test_an_upsert_that_adds_is_named_and_its_row_is_shown(sweep):
 def test_a_key_is_safe_under_every_fault_and_made_up_values_raise_no_alarm(sweep):
     result = sweep(retrying(keyed))
     assert result.verdict == "safe"
-    # Six faults at each of the seven requests, an error at all but BEGIN, and the commit is also held.
+    # Six faults at each of the seven requests, an error at all but BEGIN and SAVEPOINT, and the commit is also held.
     assert len(result.recordings["clean"].requests) == 7
-    assert len(result.runs) == 6 * 7 + 6 + 1
+    assert len(result.runs) == 6 * 7 + 5 + 1
     assert {"ledger.id (varies)", "ledger.ref (varies)", "accounts.touched (varies)"} <= set(result.not_compared)
     assert report(result).splitlines()[-4].startswith("safe: only the program's own retries were tried (--rerun")
     assert "never timed out" in result.caveats[0]
@@ -164,7 +172,8 @@ def test_only_repeats_the_failure_and_the_report_shows_the_rows(sweep):
     text = report(result)
     assert "accounts[id=1].balance: clean 100, now 200" in text
     assert "ledger: clean 1 new row, now 2" in text
-    assert max(len(line) for line in text.splitlines() if "only=" not in line) <= 80
+    # The line to copy and the verdict's line are each kept whole.
+    assert max(len(line) for line in text.splitlines() if "only=" not in line and not line.startswith("unsafe:")) <= 80
 
 
 def test_failure_after_a_commit_is_wrong_and_unknown_is_not(sweep):

@@ -18,7 +18,7 @@ _CALLED = "SELECT FROM pg_proc WHERE probin = '$libdir/dblink' AND pg_stat_get_f
 _WRITTEN = """
 SELECT oid::regclass::text FROM pg_class WHERE NOT relisshared AND relkind = 'r'
 AND pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid) + pg_stat_get_tuples_deleted(oid) > 0
-ORDER BY oid DESC LIMIT 1
+ORDER BY pg_class.oid DESC LIMIT 1
 """
 
 

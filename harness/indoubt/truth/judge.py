@@ -170,13 +170,23 @@ def _claimed(claims: _Ops, diff: TableDiff) -> _Ops:
 
 def _miscounts(name: str, diff: TableDiff, meant: _Ops, clean: list[RowHistory] | None) -> Iterator[Difference]:
     """Where values cannot be compared, the changes are counted. With claims, one attempt is meant to make them."""
-    for op in sorted(meant.keys() | diff.effect.keys()):
+    ops = meant.keys() | diff.effect.keys()
+    if clean is not None and _upserted_alike(diff, meant, clean):
+        ops -= {"insert", "update"}
+    for op in sorted(ops):
         if (made := diff.effect[op]) != meant[op]:
             authors = diff.authors(diff.rows, op)
             how: How = "behind"
             if made > meant[op]:
                 how = diff.how(authors, authors[:1] * meant[op] if clean is None else diff.authors(clean, op))
             yield Difference(name, "count", how, False, None, (op,), str(meant[op]), str(made))
+
+
+def _upserted_alike(diff: TableDiff, meant: _Ops, clean: list[RowHistory]) -> bool:
+    """Whether an upsert inserts or updates depends on which intent came first."""
+    writers, clean_writers = ({author.writer for author in diff.authors(rows)} for rows in (diff.rows, clean))
+    made = diff.effect["insert"] + diff.effect["update"]
+    return made == meant["insert"] + meant["update"] and len(writers) == len(clean_writers) == 1
 
 
 def _copies(diff: TableDiff, meant: _Ops, is_repeated: bool) -> list[int]:

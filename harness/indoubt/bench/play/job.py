@@ -17,6 +17,7 @@ from indoubt.bench.scenario.fields import Cue
 from indoubt.errors import CouldNotJudge
 from indoubt.recording import Answer, PlannedFault, Reported
 from indoubt.run.upstream import database_of
+from indoubt.sql import keywords
 from indoubt.waiting import first, task_group
 from indoubt.wire.faults import FAULTS
 from indoubt.wire.postgres_link import PostgresLink
@@ -83,6 +84,7 @@ class Job:
             self.attempts.append(attempt)
             again = caller.retries and attempt.fault is not None
             reported: Reported = "failed"
+            is_reusable = True
             try:
                 await caller.write(attempt)
                 attempt.check_fault_struck()
@@ -96,10 +98,10 @@ class Job:
             except TryAgain:
                 again = number <= len(faults) + _MOST_EXTRA_ATTEMPTS
             except Rejected:
-                again = False
+                again = is_reusable = False  # it may have left its transaction open
             except Unresolved:
                 reported, again = "unknown", False
-            attempt.end(back_to_pool=reported != "unknown" or caller.pools_after_silence)
+            attempt.end(back_to_pool=is_reusable and (reported != "unknown" or caller.pools_after_silence))
             self.stage.cues.note(self.name, "struck", number)  # or else its fault never will
             if not again:
                 return caller.report(reported)
@@ -154,9 +156,14 @@ class Job:
             name=self.name,
             reported=reported,
             claims=claims,
-            reworded=len(self.attempts) > 1 and bool(self.intent.reworded),
+            reworded=_meaning(self.steps(self.attempts[-1])) != _meaning(self.steps(self.attempts[0])),
             faults=faults + [PlannedFault(kind=kind, fired=True) for kind in self.intent.afterwards],
             attempts=[attempt.record for attempt in self.attempts],
             answers=self.answers,
             unresolved=self.unresolved,
         )
+
+
+def _meaning(steps: list[Step]) -> list[object]:
+    """Case, spacing and comments change nothing that is written."""
+    return [(keywords(step.sql), list(step.params), step.data) for step in steps]
