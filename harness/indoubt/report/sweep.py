@@ -52,7 +52,8 @@ def _problem(problem: Problem, run: Run, sweep: Sweep) -> Iterator[str]:
     yield from _timeline(sweep.recordings[run.point])
     yield ""
     yield "  Rows that differ:" if run.differences else "  The rows end as in the clean run."
-    yield from (f"    {plain_lines(line)}" for line in run.differences)
+    for line in map(plain_lines, run.differences):
+        yield textwrap.fill(line, WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8, break_on_hyphens=False)
     yield ""
     yield from _printed(run.output)
     if problem.cause:
