@@ -153,6 +153,20 @@ def test_an_upsert_that_adds_is_named_and_its_row_is_shown(sweep):
     assert result.runs[0].differences == ["accounts[id=9].balance: clean 100, now 200"]
 
 
+def test_a_failure_that_is_noted_in_a_new_row_is_no_duplicate(sweep):
+    def job(url):
+        with closing(psycopg.connect(url, autocommit=True)) as connection:
+            connection.execute("INSERT INTO ledger (amount) VALUES (NULL)")
+            try:
+                connection.execute("UPDATE ledger SET ref = NULL")
+            except psycopg.OperationalError:
+                connection.execute("UPDATE ledger SET amount = -1")
+                raise
+
+    outcomes = {run.outcome for run in sweep(job).runs if run.fault == "error" and "UPDATE" in run.request}
+    assert outcomes == {"misreported"}
+
+
 def test_a_key_is_safe_under_every_fault_and_made_up_values_raise_no_alarm(sweep):
     result = sweep(retrying(keyed))
     assert result.verdict == "safe"

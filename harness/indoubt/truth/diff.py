@@ -173,7 +173,10 @@ class TableDiff:
     def _settle(self, row: RowHistory, clean: CleanRow, found: list[Mismatch]) -> None:
         self._count(row if found else clean[0])
         for path, meant, now, amount in found:
-            how = self.how(_changers(row, str(path[0])), _changers(clean[0], str(path[0])))
+            changers, clean_changers = (_changers(each, str(path[0])) for each in (row, clean[0]))
+            # An update that is made in place of the clean run's, as to mark a failure, does not repeat the insert.
+            is_instead = row.identity is None and len(clean_changers) == 1 and len(row.edits) <= len(clean[0].edits)
+            how = "wrong" if is_instead else self.how(changers, clean_changers)
             in_another_row = not clean[0].edits or (row.identity is None and how == "wrong")
             if in_another_row and self._how_in_the_table() == "repeated":
                 how = "repeated"
