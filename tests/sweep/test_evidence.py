@@ -76,7 +76,8 @@ def through_a_file():
 
     def program(url):
         file["key"] = url
-        retrying(lambda connection, key: keyed(connection, file["key"]), pause=0.3)(url)
+        retrying(lambda connection, key: keyed(connection, file["key"]), pause=1)(url)
+        file["key"] = f"done with {url}"
 
     return program
 

@@ -17,7 +17,8 @@ def write(url, sql):
         try:
             with psycopg.connect(url) as connection:
                 connection.execute(sql)
-                print("server", connection.execute("SELECT pg_postmaster_start_time()").fetchone())
+                [folder] = connection.execute("SHOW data_directory").fetchone()
+                os.write(1, f"<server {os.path.dirname(folder)}>".encode())
             return
         except psycopg.OperationalError:
             pass
@@ -48,8 +49,8 @@ def test_an_unsafe_function_fails_its_test_with_the_report(tmp_path, arguments):
     assert "1 failed, 1 passed" in said
     assert "indoubt: 1 sweep is safe, but only the program's own retries were tried" in said
     assert "t[id=1].n: clean 1, now 2" in said
-    if "-s" in arguments:
-        assert len(set(re.findall(r"datetime\(.*?\)", said))) == 1
+    if "-s" in arguments:  # each run has a cluster of its own, and one engine keeps those of both tests
+        assert len(set(re.findall("<server /.*?>", said))) == 1
 
 
 def test_a_run_that_does_not_use_it_imports_none_of_it(tmp_path):
