@@ -72,12 +72,17 @@ def through_a_port():
 
 
 def through_a_file():
-    file = {}
+    lines = []
 
     def program(url):
-        file["key"] = url
-        retrying(lambda connection, key: keyed(connection, file["key"]), pause=1)(url)
-        file["key"] = f"done with {url}"
+        own = object()
+
+        def attempt(connection, key):
+            """Its key stays the same unless another run makes an attempt between two of its own."""
+            lines.append(own)
+            keyed(connection, str(sum(line is not own for line in lines)))
+
+        retrying(attempt, pause=0.5)(url)
 
     return program
 
